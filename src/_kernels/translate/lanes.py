@@ -1,0 +1,140 @@
+"""Turns `for j in lanes(width)` into arithmetic on short vectors.
+
+C compilers vectorise short loops only sometimes, and hardly ever one that holds another loop. Here
+a block of columns becomes a few vectors, each statement is repeated for each of them, and a loop
+inside is shared, so that its running values stay in registers.
+"""
+
+import ast
+import copy
+from typing import NamedTuple
+
+_BLOCK = 12  # the most columns that one pass holds
+
+
+class _Piece(NamedTuple):
+    offset: int  # from the block's first column
+    size: int
+
+
+class Vectorise(ast.NodeTransformer):
+    """Rewrites the lanes loops of one flattened function. `declared` collects the new locals."""
+
+    def __init__(self, n_lanes: int, constants: dict[str, int]) -> None:
+        self._n_lanes, self._constants = n_lanes, constants
+        self.declared: dict[str, str] = {}
+
+    def visit_For(self, node: ast.For) -> ast.AST | list[ast.stmt]:
+        match node:
+            case ast.For(ast.Name(j), ast.Call(ast.Name("lanes") as function, [count])):
+                if self._n_lanes == 1:
+                    function.id = "range"
+                    return node
+                return self._blocks(j, ast.unparse(count), node.body)
+        return self.generic_visit(node)
+
+    def _blocks(self, j: str, width: str, body: list[ast.stmt]) -> list[ast.stmt]:
+        lines = ast.parse(f"{j} = 0").body
+        if width in self._constants:
+            return lines + self._block(j, self._constants[width], body)
+        for keyword, n in (("while", _BLOCK), ("if", 8), ("if", 4), ("if", 2), ("if", 1)):
+            step = ast.parse(f"{keyword} {j} + {n} <= {width}: {j} += {n}").body[0]
+            assert isinstance(step, ast.While | ast.If)
+            step.body[:0] = self._block(j, n, body)
+            lines.append(step)
+        return lines
+
+    def _block(self, j: str, n: int, body: list[ast.stmt]) -> list[ast.stmt]:
+        pieces, offset = [], 0
+        for size in (4, 2, 1):
+            while size <= self._n_lanes and offset + size <= n:
+                pieces.append(_Piece(offset, size))
+                offset += size
+        varying = _varying(j, body)
+        for name in varying - {j}:
+            self.declared |= {_renamed(name, piece): f"v{piece.size}" for piece in pieces}
+        return _repeat(copy.deepcopy(body), j, varying, pieces)
+
+
+def _names(node: ast.AST) -> set[str]:
+    return {child.id for child in ast.walk(node) if isinstance(child, ast.Name)}
+
+
+def _renamed(name: str, piece: _Piece) -> str:
+    return f"{name}_{piece.offset}x{piece.size}"
+
+
+def _varying(j: str, body: list[ast.stmt]) -> set[str]:
+    """j, and the locals that start inside the loop and differ between its columns."""
+    started, changes = set(), []
+    for node in ast.walk(ast.Module(body, [])):
+        match node:
+            case ast.Assign([ast.Name(name)], value):
+                started.add(name)
+                changes.append((name, _names(value)))
+            case ast.AugAssign(ast.Name(name), _, value):
+                changes.append((name, _names(value)))
+    varying = {j}
+    while found := {name for name, used in changes if used & varying} & started - varying:
+        varying |= found
+    return varying
+
+
+def _repeat(
+    body: list[ast.stmt], j: str, varying: set[str], pieces: list[_Piece]
+) -> list[ast.stmt]:
+    lines: list[ast.stmt] = []
+    for line in body:
+        if isinstance(line, ast.For | ast.If):
+            line.body = _repeat(line.body, j, varying, pieces)
+            line.orelse = _repeat(line.orelse, j, varying, pieces)
+        elif _names(line) & varying:
+            lines += [_statement(line, _OnePiece(j, varying, piece)) for piece in pieces]
+            continue
+        lines.append(line)
+    return lines
+
+
+class _OnePiece(ast.NodeTransformer):
+    """An expression about column j, as one about a vector of columns."""
+
+    def __init__(self, j: str, varying: set[str], piece: _Piece) -> None:
+        self._j, self.varying, self.piece = j, varying, piece
+
+    def text(self, node: ast.expr) -> str:
+        return ast.unparse(self.visit(copy.deepcopy(node)))
+
+    def visit_Name(self, node: ast.Name) -> ast.expr:
+        assert node.id != self._j, "in a lanes loop, the column may only be an index"
+        return ast.Name(_renamed(node.id, self.piece)) if node.id in self.varying else node
+
+    def visit_Subscript(self, node: ast.Subscript) -> ast.expr:
+        if self._j not in _names(node):
+            return node
+        array, index = ast.unparse(node.value), ast.unparse(node.slice)
+        return _expression(f"at{self.piece.size}({array}, {index} + {self.piece.offset})[0]")
+
+    def visit_Call(self, node: ast.Call) -> ast.expr:
+        if not _names(node) & self.varying:
+            return node
+        n = self.piece.size
+        arguments = ", ".join(f"splat{n}({self.text(argument)})" for argument in node.args)
+        return _expression(f"{ast.unparse(node.func)}{n}({arguments})")
+
+
+def _expression(text: str) -> ast.expr:
+    return ast.parse(text, mode="eval").body
+
+
+def _statement(line: ast.stmt, one: _OnePiece) -> ast.stmt:
+    n = one.piece.size
+    match line:
+        case ast.Assign([target], value):
+            text = f"{one.text(target)} = splat{n}({one.text(value)})"
+        case ast.AugAssign(ast.Name(total), ast.Add(), value) if total not in one.varying:
+            text = f"{total} = add_lanes{n}({total}, {one.text(value)})"
+        case ast.AugAssign(target, operator, value):
+            text = f"{one.text(target)} = {one.text(ast.BinOp(target, operator, value))}"
+        case _:
+            raise SyntaxError(f"a lanes loop cannot hold: {ast.unparse(line)}")
+    return ast.parse(text).body[0]

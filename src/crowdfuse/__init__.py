@@ -1,0 +1,42 @@
+"""Turn many noisy crowd answers into labels, confidences and worker scores.
+
+>>> import crowdfuse as cf
+>>> answers = cf.Answers.from_arrays(["t1"] * 3, ["ann", "bo", "cy"], ["cat", "cat", "dog"])
+>>> cf.aggregate(answers).labels
+{'t1': 'cat'}
+"""
+
+from . import metrics, simulate
+from ._answers import Answers
+from ._api import aggregate, methods
+from ._backend import backend
+from ._errors import InputError, InputWarning
+from ._evaluate import evaluate
+from ._io.read import read
+from ._models.auto import Auto
+from ._models.base import Aggregator
+from ._models.multi.mljmf import MLJMF
+from ._models.multi.mljmf_paper import MLJMFPaper
+from ._models.single.majority import MajorityVote
+from ._result import Result
+from ._version import __version__
+
+__all__ = [
+    "MLJMF",
+    "Aggregator",
+    "Answers",
+    "Auto",
+    "InputError",
+    "InputWarning",
+    "MLJMFPaper",
+    "MajorityVote",
+    "Result",
+    "__version__",
+    "aggregate",
+    "backend",
+    "evaluate",
+    "methods",
+    "metrics",
+    "read",
+    "simulate",
+]

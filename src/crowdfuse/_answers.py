@@ -1,0 +1,149 @@
+"""`Answers`: who said what about which task."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from ._account import Account, Origin
+from ._coding import Rows, code_rows, crowd_columns
+from ._columns import BLANK, as_column
+from ._crowd import Crowd
+from ._errors import InputError, counted
+from ._lazy import pa
+from ._matrices import code_matrices
+from ._types import Array
+
+Unticked = Literal["no", "unknown"]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Answers:
+    """A crowd's answers, checked and coded once. Immutable.
+
+    Make one with `crowdfuse.read`, `Answers.from_arrays` or `Answers.from_matrices`. An answer is
+    one worker's response to one task: a label, or a set of labels.
+
+    Attributes:
+        task_ids, worker_ids: Arrow arrays, in order of first appearance.
+        account: what was read, and which rows were left out.
+    """
+
+    _crowd: Crowd
+    task_ids: pa.Array
+    worker_ids: pa.Array
+    _class_ids: pa.Array
+    _answered: Array | None  # positions in task_ids of the crowd's tasks, unless that is all
+    account: Account
+
+    @classmethod
+    def from_arrays(
+        cls,
+        task: Any,
+        worker: Any,
+        label: Any,
+        vote: Any = None,
+        *,
+        multi_label: bool | None = None,
+        unticked: Unticked = "no",
+        classes: Any = None,
+    ) -> Answers:
+        """Answers from lists, arrays or series of equal length. Options are those of `read`.
+
+        For multi-label answers give a list of labels per row, or a row per label with a `vote` of
+        1 (ticked) or -1 (rejected).
+        """
+        given = {"task": task, "worker": worker, "label": label, "vote": vote}
+        if vote is None:
+            del given["vote"]
+        columns = {name: as_column(values, name) for name, values in given.items()}
+        if len({len(column) for column in columns.values()}) > 1:
+            lengths = ", ".join(f"{name} has {len(column):,}" for name, column in columns.items())
+            raise InputError(f"the arrays differ in length: {lengths}")
+        rows = Rows(Origin("arrays"), **columns)
+        return cls(*code_rows(rows, multi_label=multi_label, unticked=unticked, classes=classes))
+
+    @classmethod
+    def from_matrices(
+        cls,
+        matrices: Any,
+        *,
+        tasks: Any = None,
+        workers: Any = None,
+        classes: Any = None,
+        unticked: Unticked = "unknown",
+    ) -> Answers:
+        """Multi-label answers from one tasks x labels matrix per worker, dense or scipy.sparse.
+
+        An entry is 1 (ticked), -1 (rejected) or 0 (no vote), and a row of zeros is a task that the
+        worker did not answer. With `unticked="no"`, the zeros of an answered row count as -1.
+        Tasks, workers and classes are numbered from 0 unless they are named.
+        """
+        return cls(*code_matrices(matrices, tasks, workers, classes, unticked))
+
+    @property
+    def classes(self) -> list[Any]:
+        """The labels, sorted unless their order was given."""
+        return self._class_ids.to_pylist()
+
+    @property
+    def multi_label(self) -> bool:
+        return self._crowd.multi_label
+
+    @property
+    def unticked(self) -> Unticked:
+        return "no" if self._crowd.unticked else "unknown"
+
+    @property
+    def n_answers(self) -> int:
+        return self._crowd.n_answers
+
+    @property
+    def n_tasks(self) -> int:
+        return len(self.task_ids)
+
+    @property
+    def n_workers(self) -> int:
+        return self._crowd.n_workers
+
+    @property
+    def n_classes(self) -> int:
+        return self._crowd.n_classes
+
+    def to_arrow(self) -> pa.Table:
+        """The long table: task, worker, label and, for multi-label answers, vote."""
+        task, worker, label, vote = crowd_columns(self._crowd)
+        columns = {
+            "task": self._answered_ids.take(task),
+            "worker": self.worker_ids.take(worker),
+            "label": self._class_ids.take(pa.array(label, mask=label == BLANK)),
+        }
+        return pa.table({**columns, "vote": vote} if self.multi_label else columns)
+
+    @property
+    def _answered_ids(self) -> pa.Array:
+        return self.task_ids if self._answered is None else self.task_ids.take(self._answered)
+
+    def _for_all_tasks(self, values: Array, fill: Any) -> Array:
+        """Rows of the crowd's tasks, with `fill` put in for the unanswered ones."""
+        if self._answered is None:
+            return values
+        full = np.full((self.n_tasks, *values.shape[1:]), fill, values.dtype)
+        full[self._answered] = values
+        return full
+
+    def __len__(self) -> int:
+        return self.n_answers
+
+    def __str__(self) -> str:
+        kind = "multi-label" if self.multi_label else "single-label"
+        return (
+            f"{counted(self.n_answers, f'{kind} answer')} by {counted(self.n_workers, 'worker')}"
+            f" on {counted(self.n_tasks, 'task')},"
+            f" {counted(self.n_classes, 'label' if self.multi_label else 'class')}"
+        )
+
+    def __repr__(self) -> str:
+        return f"<Answers: {self}>"

@@ -1,0 +1,61 @@
+"""`aggregate`, and the table of method names."""
+
+from __future__ import annotations
+
+import inspect
+from typing import Any
+
+from ._errors import unknown
+from ._io.read import read
+from ._models.auto import Auto
+from ._models.base import Aggregator
+from ._models.multi.mljmf import MLJMF
+from ._models.multi.mljmf_paper import MLJMFPaper
+from ._models.single.majority import MajorityVote
+from ._result import Result
+
+METHODS: dict[str, type[Aggregator]] = {
+    method.name: method
+    for method in (
+        Auto,
+        MajorityVote,
+        MLJMF,
+        MLJMFPaper,
+    )
+}
+
+_READING = tuple(inspect.signature(read).parameters)[1:]
+_STOPPING = ("max_iter", "tol")
+
+
+def aggregate(answers: Any, method: str = "auto", **params: Any) -> Result:
+    """Turn answers into labels, confidences and worker scores.
+
+    Args:
+        answers: an `Answers`, or whatever `read` takes.
+        method: a name from `crowdfuse.methods()`.
+        **params: the method's parameters, and any options of `read`. Every method takes
+            `n_threads`, `seed` and `progress`. One that does not iterate ignores `max_iter` and
+            `tol`; with `tol=0` the others run exactly `max_iter` iterations.
+
+    Raises:
+        InputError: for bad answers, an unknown method or parameter, or too large a model.
+    """
+    reading = {name: params.pop(name) for name in _READING if name in params}
+    return estimator(method, params).fit(read(answers, **reading)).result_
+
+
+def methods() -> dict[str, type[Aggregator]]:
+    """Every method's name, with its estimator class."""
+    return dict(METHODS)
+
+
+def estimator(method: str, params: dict[str, Any]) -> Aggregator:
+    """The named method with checked parameters, so that a mistake shows before any reading."""
+    if not isinstance(method, str) or method not in METHODS:
+        raise unknown("method", method, METHODS)
+    model = METHODS[method]()
+    unused = set(_STOPPING) - set(model.get_params())
+    model.set_params(**{name: value for name, value in params.items() if name not in unused})
+    model._check()
+    return model

@@ -1,0 +1,60 @@
+"""The `crowdfuse` command: its subcommands, and how it ends."""
+
+import os
+import signal
+import sys
+import warnings
+from typing import Any, NoReturn
+
+import click
+
+from .._errors import InputError
+from .._version import __version__
+from . import aggregate, evaluate, info, simulate
+from .common import say
+
+
+@click.group(
+    commands=[aggregate.command, evaluate.command, simulate.command, info.command],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, prog_name="crowdfuse")
+def cli() -> None:
+    """Turn noisy crowd answers into labels, confidences and worker scores.
+
+    \b
+    Start with:  crowdfuse aggregate answers.csv -o labels.csv --workers workers.csv
+    """
+
+
+def main() -> NoReturn:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are removed
+    status = run(sys.argv[1:])
+    if status in (130, 141):
+        sys.stderr.flush()
+        os._exit(status)  # neither wait for running kernels nor flush a closed pipe
+    sys.exit(status)
+
+
+def run(args: list[str]) -> int:
+    """Run a command line and return its exit status."""
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            return cli.main(args, "crowdfuse", standalone_mode=False) or 0
+    except click.ClickException as error:
+        error.show()
+    except InputError as error:
+        say(f"error: {error}")
+    except MemoryError:
+        say("error: out of memory; try fewer answers at once, or --method majority")
+    except (click.Abort, KeyboardInterrupt):
+        say("interrupted")
+        return 130
+    except SystemExit:  # how click reports that the reader of our output went away
+        return 141
+    return 2
+
+
+def _show_warning(message: Warning | str, *args: Any, **kwargs: Any) -> None:
+    say(f"warning: {message}")

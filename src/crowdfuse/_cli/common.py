@@ -1,0 +1,121 @@
+"""Options and output that several commands share."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from .._errors import InputError
+from .._io.outputs import check_outputs, write_outputs
+from .._io.write import writer_for
+from .._lazy import pa
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+FILE = click.Path(path_type=Path, readable=False)  # checked where it is opened
+
+
+def options(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
+    def apply(function: F) -> F:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return apply
+
+
+label_options = options(
+    click.option(
+        "--multi-label/--single-label",
+        default=None,
+        help="Whether an answer is a set of labels. By default the data decides.",
+    ),
+    click.option(
+        "--label-sep",
+        default="|",
+        show_default=True,
+        metavar="TEXT",
+        help="What separates the labels in one cell.",
+    ),
+)
+reading_options = options(
+    click.option("--task-col", metavar="NAME", help="The column of task ids."),
+    click.option("--worker-col", metavar="NAME", help="The column of worker ids."),
+    click.option("--label-col", metavar="NAME", help="The column of labels."),
+    label_options,
+    click.option(
+        "--unticked",
+        type=click.Choice(["no", "unknown"]),
+        default="no",
+        show_default=True,
+        help="What a label means that a worker saw and left unticked.",
+    ),
+)
+
+
+def output_options(what: str) -> Callable[[F], F]:
+    return options(
+        click.option(
+            "-o",
+            "--output",
+            type=FILE,
+            metavar="FILE",
+            help=f"Write {what} here: .csv, .tsv, .parquet or .jsonl. [default: standard output]",
+        ),
+        click.option(
+            "--exact",
+            is_flag=True,
+            help="Do not put ' before CSV cells that a spreadsheet would run as a formula.",
+        ),
+    )
+
+
+def say(text: str) -> None:
+    """To standard error, without the control characters that users' text may hold."""
+    click.echo(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "?", text), err=True)
+
+
+def parse_settings(settings: Iterable[str]) -> dict[str, Any]:
+    """`name=value` pairs. A value is a number, true, false or none if it reads as one."""
+    params = {}
+    for setting in settings:
+        name, equals, text = setting.partition("=")
+        if not equals:
+            raise InputError(f"--set takes name=value, not {setting!r}")
+        params[name.strip().replace("-", "_")] = _literal(text.strip())
+    return params
+
+
+def _literal(text: str) -> Any:
+    for parse in (int, float):
+        try:
+            return parse(text)
+        except ValueError:
+            pass
+    word = text.lower().replace("none", "null")
+    return json.loads(word) if word in ("true", "false", "null") else text
+
+
+class Outputs:
+    """The tables that a command will write: checked when it starts, written together at its end."""
+
+    def __init__(
+        self, main: Path | None, others: Iterable[Path | None], inputs: Iterable[Any], exact: bool
+    ) -> None:
+        self._main = None if main == Path("-") else main
+        paths = [path for path in (self._main, *others) if path]
+        check_outputs(paths, [path for path in inputs if path])
+        self._writers = {path: writer_for(path, exact) for path in (None, *paths)}
+
+    def write(self, main: pa.Table, *others: tuple[Path | None, Callable[[], pa.Table]]) -> None:
+        """Each of the other tables is made only if it has a path."""
+        tables = [(self._main, main), *((path, make()) for path, make in others if path)]
+        write_outputs((path, partial(self._writers[path], table)) for path, table in tables)
+        if written := [str(path) for path, _ in tables if path]:
+            say(f"wrote {', '.join(written)}")

@@ -1,0 +1,33 @@
+"""`crowdfuse info`"""
+
+import inspect
+import platform
+
+import click
+
+from .._api import METHODS, estimator
+from .._backend import backend
+from .._engine import default_threads
+from .._version import __version__
+
+
+@click.command("info")
+@click.argument("method", required=False)
+def command(method: str | None) -> None:
+    """Show the version, backend and threads, or explain a METHOD.
+
+    The backend is the fastest that can run here, unless CROWDFUSE_BACKEND names one: avx2, cython,
+    numba or numpy.
+    """
+    if method is not None:
+        model = estimator(method, {})
+        defaults = " ".join(f"{name}={value}" for name, value in model.get_params().items())
+        click.echo(f"{inspect.getdoc(model)}\n\nDefaults for --set: {defaults}")
+        return
+    click.echo(
+        f"version: {__version__}\n"
+        f"backend: {backend()}\n"
+        f"threads: {default_threads()}\n"
+        f"python: {platform.python_version()} on {platform.system()} {platform.machine()}\n"
+        f"methods: {', '.join(METHODS)}"
+    )

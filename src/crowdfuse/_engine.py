@@ -1,0 +1,155 @@
+"""Runs a fit: chunks of whole tasks on a thread pool, stopping, and progress.
+
+Chunks depend on the data alone and their results are added in order, so the number of threads
+never changes a bit of the answer.
+"""
+
+from __future__ import annotations
+
+import math
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from ._crowd import Crowd
+from ._groups import spans
+from ._types import Array
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_CHUNK_WORK = 2**20  # operations that outweigh handing a chunk to a thread
+_LONG_WORK = 2**32  # operations that would keep Ctrl-C waiting
+_PROGRESS_DELAY = 0.5  # seconds before a bar appears
+
+
+def default_threads() -> int:
+    """The processors that this process may run on."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+class Engine:
+    """The threads and the progress bar of one fit. Open it with `running`."""
+
+    def __init__(self, pool: ThreadPoolExecutor | None, n_threads: int, progress: bool) -> None:
+        self._pool = pool
+        self._window = 2 * n_threads  # results held at once
+        self._progress = progress
+
+    def map(self, function: Callable[..., R], items: Iterable[Any], *args: Any) -> Iterator[R]:
+        """function(item, *args) for each item, in order."""
+        items = list(items)
+        if self._pool is None or len(items) == 1:
+            yield from (function(item, *args) for item in items)
+            return
+        pending: deque[Future[R]] = deque()
+        for item in items:
+            pending.append(self._pool.submit(function, item, *args))
+            if len(pending) > self._window:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+    def split(self, crowd: Crowd, *, work: int = 8, sums: int = 0) -> Chunks[Crowd]:
+        """Cut a crowd into chunks of whole tasks.
+
+        `work` is the operations per answer in a sweep, and `sums` the numbers that each chunk
+        returns. Large sums mean few chunks, so that adding them stays a small part of a sweep.
+        """
+        total = crowd.n_answers * work
+        wanted = min(total / _CHUNK_WORK, 16 + crowd.n_answers / 2**19)
+        wanted = max(min(wanted, max(total / (16 * sums + 1), 2)), total / _LONG_WORK, 1)
+        n_chunks = 2 ** int(math.log2(wanted))  # a power of two shares out evenly
+        return Chunks(self, [crowd.tasks_in(span) for span in spans(crowd.task_start, n_chunks)])
+
+    def track(self, items: Iterable[T], title: str, total: int) -> Iterator[T]:
+        """The items, with a progress bar if one was asked for and the work is long."""
+        if not self._progress:
+            yield from items
+            return
+        from tqdm import tqdm
+
+        yield from tqdm(items, title, total, leave=False, delay=_PROGRESS_DELAY)
+
+
+@contextmanager
+def running(n_threads: int | None = None, progress: bool = False) -> Iterator[Engine]:
+    n_threads = n_threads or default_threads()
+    with ExitStack() as stack:
+        # BLAS threads would fight ours, and their sums can depend on their number.
+        stack.enter_context(_blas().limit(limits=1))
+        pool = None
+        if n_threads > 1:
+            pool = ThreadPoolExecutor(n_threads, "crowdfuse")
+            stack.callback(pool.shutdown, wait=False, cancel_futures=True)
+        yield Engine(pool, n_threads, progress)
+
+
+@cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+class Chunks(Generic[T]):
+    """Pieces of a crowd, each with whatever state belongs to its tasks."""
+
+    def __init__(self, engine: Engine, items: list[T]) -> None:
+        self._engine = engine
+        self._items = items
+
+    def map(self, function: Callable[..., R], *args: Any) -> Chunks[R]:
+        """New chunks: function(chunk, *args) for each."""
+        return Chunks(self._engine, list(self._engine.map(function, self._items, *args)))
+
+    def sum(self, function: Callable[..., R], *args: Any) -> R:
+        """Add up the chunks' results, which are numbers, arrays or named tuples of them."""
+        results = self._engine.map(function, self._items, *args)
+        total: Any = next(results)
+        for result in results:
+            total = add(total, result)
+        return total
+
+    def stack(self, function: Callable[..., Array], *args: Any) -> Array:
+        """Join the chunks' rows."""
+        return np.concatenate(list(self._engine.map(function, self._items, *args)))
+
+
+def add(total: Any, part: Any) -> Any:
+    """total + part, field by field, reusing the arrays of `total`."""
+    if isinstance(total, tuple):
+        return type(total)(*map(add, total, part))
+    total += part
+    return total
+
+
+class Convergence:
+    """Counts iterations, and stops them once one changes less than `tol`. `tol=0` never stops."""
+
+    def __init__(self, engine: Engine, title: str, max_iter: int, tol: float) -> None:
+        self._steps = engine.track(range(max_iter), title, max_iter)
+        self._tol = tol
+        self.history: list[float] = []
+        self.converged = False
+
+    def __iter__(self) -> Iterator[int]:
+        for step in self._steps:
+            yield step
+            if self.converged:
+                return
+
+    def record(self, objective: float, change: float | None = None) -> None:
+        """End an iteration. Its change is, unless given, the objective's relative change."""
+        if change is None and self.history:
+            change = abs(objective - self.history[-1]) / max(abs(objective), 1e-12)
+        self.history.append(float(objective))
+        self.converged = change is not None and self._tol != 0 and bool(change < self._tol)

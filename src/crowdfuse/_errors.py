@@ -1,0 +1,46 @@
+"""What crowdfuse raises and warns, and the phrases that its messages share."""
+
+import difflib
+import warnings
+from collections.abc import Iterable
+from itertools import islice
+from typing import Any
+
+
+class InputError(ValueError):
+    """Bad input or usage. The message names the place, the cause and, where there is one, the cure."""
+
+    __module__ = "crowdfuse"
+
+
+class InputWarning(UserWarning):
+    """The work went on, but something about the input deserves a look."""
+
+    __module__ = "crowdfuse"
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, InputWarning, stacklevel=3)
+
+
+def counted(n: int, noun: str) -> str:
+    plural = noun + ("es" if noun.endswith("s") else "s")
+    return f"{n:,} {noun if n == 1 else plural}"
+
+
+def shown(value: Any) -> str:
+    """A user's value, quoted, short and free of control characters."""
+    text = repr(value)
+    return text if len(text) <= 60 else text[:56] + "...'"
+
+
+def listed(values: Iterable[Any], most: int = 12) -> str:
+    head = [shown(value) for value in islice(values, most + 1)]
+    return ", ".join(head if len(head) <= most else [*head[:most], "..."])
+
+
+def unknown(kind: str, name: Any, known: Iterable[str]) -> InputError:
+    choices = list(known)
+    close = difflib.get_close_matches(str(name), choices, n=1)
+    hint = f" Did you mean {close[0]!r}?" if close else ""
+    return InputError(f"unknown {kind} {shown(name)}.{hint} Choose from: {', '.join(choices)}")

@@ -1,0 +1,35 @@
+"""What a model hands back, and the rule that turns probabilities into labels."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ._types import Array, Floats, Mask
+
+TIE = 1e-9  # probabilities this close are equal: the order of a sum must not pick a label
+
+
+@dataclass
+class Estimate:
+    proba: Floats  # (n_tasks, n_classes); a row sums to 1, or holds each label's own probability
+    skill: Floats  # (n_workers,)
+    worker_columns: dict[str, Array] = field(default_factory=dict)
+    description: str = ""  # what a method that makes choices did
+
+
+def best_class(proba: Floats) -> tuple[Array, Mask]:
+    """Each task's likeliest class, the first in class order on a tie, and whether it was tied."""
+    top = proba >= row_max(proba)[:, None] - TIE
+    return top.argmax(axis=1), top @ np.ones(proba.shape[1], np.float32) > 1
+
+
+def best_labels(proba: Floats) -> tuple[Mask, Any]:
+    """The labels that are more likely than not, and the tasks with a label at exactly one half."""
+    return proba > 0.5 + TIE, (np.abs(proba - 0.5) <= TIE).any(axis=1)
+
+
+def row_max(rows: Floats) -> Floats:
+    return np.take_along_axis(rows, rows.argmax(axis=1)[:, None], axis=1)[:, 0]

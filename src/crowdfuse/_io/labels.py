@@ -1,0 +1,97 @@
+"""Tables of one label, or one set of labels, per task: truth, gold and finished labels."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._account import Origin
+from .._columns import BLANK, Coded, encode, is_list
+from .._errors import shown
+from .._lazy import pa, pc
+from .._types import Codes
+from .long import LABEL, TASK, holds_separator, split_labels
+from .tables import Table, load_table
+
+_TRUTH = (*LABEL, "gold", "truth", "true_label", "ground_truth", "agg_label")
+
+
+@dataclass
+class Labels:
+    """A row per (task, label). A task with no label has one BLANK row."""
+
+    origin: Origin
+    task: Coded
+    label: Coded
+    source_row: Codes | None  # set where cells were split into several rows
+
+    @property
+    def has_sets(self) -> bool:
+        return self.source_row is not None or self._conflict() is not None
+
+    def single(self) -> Codes:
+        """(n_tasks,) each task's one label, or BLANK."""
+        if (row := self._conflict()) is not None:
+            task = shown(self.task.values[self.task.codes[row]].as_py())
+            row = row if self.source_row is None else self.source_row[row]
+            raise self.origin.error(f"task {task} has several labels, but needs one", row)
+        return self._last()
+
+    def _last(self) -> Codes:
+        filled = self.label.codes != BLANK
+        last = np.full(len(self.task.values), BLANK, np.int32)
+        last[self.task.codes[filled]] = self.label.codes[filled]
+        return last
+
+    def _conflict(self) -> int | None:
+        differs = (self._last()[self.task.codes] != self.label.codes) & (self.label.codes != BLANK)
+        return int(differs.argmax()) if differs.any() else None
+
+
+def read_labels(source: Any, name: str, label_sep: str | None) -> Labels:
+    """From a path, a table, a pandas Series or a dict by task. Cells split at `label_sep`."""
+    return labels_of(load_table(_as_table(source), name), label_sep)
+
+
+def labels_of(table: Table, label_sep: str | None) -> Labels:
+    task_at, label_at = task_column(table), table.find("label", _TRUTH)
+    if label_at is None:
+        raise table.missing("label column")
+    task, label = task_codes(table, task_at), table.column_at(label_at)
+    if label_sep and holds_separator(label, label_sep):
+        label = split_labels(label, label_sep)
+    if not is_list(label):
+        return Labels(table.origin, task, encode(label, f"{table.origin.name}: label"), None)
+    sizes = pc.list_value_length(label).fill_null(0).to_numpy()
+    row = np.repeat(np.arange(len(sizes), dtype=np.int32), np.maximum(sizes, 1))
+    flat = encode(pc.list_flatten(label), f"{table.origin.name}: label")
+    codes = np.full(len(row), BLANK, np.int32)
+    codes[sizes[row] > 0] = flat.codes
+    return Labels(table.origin, Coded(task.codes[row], task.values), Coded(codes, flat.values), row)
+
+
+def task_column(table: Table) -> int:
+    for known in (TASK, ["id"]):
+        if (index := table.find("task", known)) is not None:
+            return index
+    raise table.missing("task column")
+
+
+def task_codes(table: Table, index: int) -> Coded:
+    task = encode(table.column_at(index), f"{table.origin.name}: task")
+    if (task.codes == BLANK).any():
+        raise table.origin.error("the task is blank", int(task.codes.argmin()))
+    return task
+
+
+def _as_table(source: Any) -> Any:
+    if type(source).__module__.startswith("pandas") and not hasattr(source, "columns"):
+        return {"task": source.index, "label": source}
+    if isinstance(source, Mapping) and not (
+        "task" in source and isinstance(source["task"], list | np.ndarray | pa.Array)
+    ):
+        return {"task": list(source), "label": list(source.values())}
+    return source

@@ -1,0 +1,39 @@
+"""Random starts that follow the answers, not their order or their ids.
+
+Each task and worker gets a key by hashing its neighbourhood in the graph of answers, and random
+numbers are a function of key and seed. Shuffling rows or renaming ids then changes no start.
+"""
+
+import numpy as np
+
+from .._crowd import Crowd
+from .._groups import owners
+from .._types import Array, Floats
+
+_ROUNDS = 2
+
+
+def structure_keys(crowd: Crowd) -> tuple[Array, Array]:
+    """uint64 keys of the tasks and of the workers. Those that look alike share one."""
+    vote_start, vote = crowd.votes
+    content = np.zeros(crowd.n_answers, np.uint64)
+    np.add.at(content, owners(vote_start), mix(2 * crowd.label.astype(np.uint64) + (vote > 0)))
+    task_key, worker_key = np.zeros(crowd.n_tasks, np.uint64), np.zeros(crowd.n_workers, np.uint64)
+    for _ in range(_ROUNDS):
+        task_key = np.add.reduceat(mix(content + worker_key[crowd.worker]), crowd.task_start[:-1])
+        np.add.at(worker_key, crowd.worker, mix(content + task_key[crowd.task]))
+    return task_key, worker_key
+
+
+def keyed_uniform(keys: Array, width: int, *seeds: int) -> Floats:
+    """(*keys.shape, width) uniform numbers strictly between 0 and 1."""
+    salt = np.random.SeedSequence(seeds).generate_state(width, np.uint64)
+    return ((mix(keys[..., None] + salt) >> np.uint64(12)) + 0.5) / 2.0**52
+
+
+def mix(keys: Array) -> Array:
+    """The SplitMix64 finaliser (Steele, Lea and Flood, 2014)."""
+    x = keys + np.uint64(0x9E3779B97F4A7C15)
+    x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return x ^ (x >> np.uint64(31))

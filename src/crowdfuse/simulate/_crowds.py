@@ -1,0 +1,162 @@
+"""Single- and multi-label crowds."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from .._answers import Answers
+from .._errors import InputError
+from .._groups import offsets
+from .._lazy import pa, pc
+from .._memory import require_memory
+from .._params import Count, Positive, Seed, Share, check
+from .._types import Array, Floats, Mask
+
+SpammerKind = Literal["random", "constant", "mixed"]
+
+_SPREAD = 8  # concentration of the Beta distribution of the honest workers' accuracy
+_BLOCK_CELLS = 2**22
+
+
+@dataclass(frozen=True)
+class Simulation:
+    """A made-up crowd.
+
+    Attributes:
+        answers: what the workers said.
+        truth: Arrow table of task and label, a list where the crowd is multi-label.
+        workers: Arrow table of worker, kind ("honest" or a kind of spammer) and accuracy.
+    """
+
+    answers: Answers
+    truth: pa.Table
+    workers: pa.Table
+
+
+def crowd(
+    n_tasks: Count = 1000,
+    n_workers: Count = 50,
+    n_classes: Count = 4,
+    answers_per_task: Count = 5,
+    *,
+    multi_label: bool = False,
+    labels_per_task: Positive = 1.5,
+    accuracy: Share = 0.75,
+    spammers: Share = 0.0,
+    spammer_kind: SpammerKind = "mixed",
+    seed: Seed = 0,
+) -> Simulation:
+    """Simulate a labelling job with text ids.
+
+    An honest worker has an accuracy drawn around `accuracy`. They give the true class, or tick each
+    true label, with that probability; errors fall evenly on the other classes. A share `spammers`
+    of the workers ignore the task, and give one label that is "random" or "constant" ("mixed" is
+    half of each). Multi-label truth has about `labels_per_task` labels, which tend to come in pairs.
+    """
+    check(crowd, dict(locals()))
+    if answers_per_task > n_workers:
+        raise InputError(f"{answers_per_task:,} answers per task need at least as many workers")
+    n_answers = n_tasks * answers_per_task
+    cells = n_tasks * n_classes / 4 if multi_label else 0
+    require_memory(
+        16 * n_answers + 8 * (n_workers + n_classes) + cells, "this crowd", "make it smaller"
+    )
+    random = np.random.default_rng(seed)
+    task = np.repeat(np.arange(n_tasks), answers_per_task)
+    worker = distinct_workers(random, n_tasks, n_workers, answers_per_task).ravel()
+    skill = np.full(n_workers, float(accuracy))
+    if 0 < accuracy < 1:
+        skill = random.beta(_SPREAD * accuracy, _SPREAD * (1 - accuracy), n_workers)
+    kind = _kinds(random, n_workers, spammers, spammer_kind)
+    spam = random.integers(n_classes, size=n_answers)
+    spam = np.where(
+        (kind == "constant")[worker], random.integers(n_classes, size=n_workers)[worker], spam
+    )
+    spam[(kind == "honest")[worker]] = -1
+
+    classes = names("c", n_classes, width=len(str(n_classes - 1)))
+    if multi_label:
+        sets = _true_sets(random, n_tasks, n_classes, labels_per_task)
+        true_label = _as_lists(sets, classes)
+        label = _ticks(random, sets, task, skill[worker], spam, classes)
+    else:
+        truth = random.integers(n_classes, size=n_tasks)
+        given = noisy_labels(random, truth[task], skill[worker], n_classes)
+        true_label, label = classes.take(truth), classes.take(np.where(spam < 0, given, spam))
+    tasks, workers = names("t", n_tasks), names("w", n_workers)
+    skill[kind != "honest"] = 1 / n_classes
+    return Simulation(
+        Answers.from_arrays(tasks.take(task), workers.take(worker), label, classes=classes),
+        pa.table({"task": tasks, "label": true_label}),
+        pa.table({"worker": workers, "kind": kind.tolist(), "accuracy": skill}),
+    )
+
+
+def names(prefix: str, n: int, width: int = 1) -> pa.Array:
+    numbers = pc.utf8_lpad(pa.array(np.arange(n)).cast(pa.string()), width, "0")
+    return pc.binary_join_element_wise(prefix, numbers, "")
+
+
+def distinct_workers(random: np.random.Generator, n_tasks: int, n_workers: int, size: int) -> Array:
+    """(n_tasks, size) uniform draws without replacement."""
+    if size * size > 8 * n_workers:
+        return np.array([random.choice(n_workers, size, replace=False) for _ in range(n_tasks)])
+    chosen = np.empty((size, n_tasks), np.int64)  # Floyd's algorithm, for all tasks at once
+    for i, top in enumerate(range(n_workers - size, n_workers)):
+        draw = random.integers(top + 1, size=n_tasks)
+        chosen[i] = np.where((chosen[:i] == draw).any(axis=0), top, draw)
+    return chosen.T
+
+
+def noisy_labels(
+    random: np.random.Generator, truth: Array, p_right: Array, n_classes: int
+) -> Array:
+    wrong = (truth + random.integers(1, max(n_classes, 2), len(truth))) % n_classes
+    return np.where(random.random(len(truth)) < p_right, truth, wrong)
+
+
+def _kinds(random: np.random.Generator, n_workers: int, share: float, kind: str) -> Array:
+    kinds = np.full(n_workers, "honest", "U8")
+    chosen = random.permutation(n_workers)[: round(share * n_workers)]
+    kinds[chosen] = np.resize(["random", "constant"] if kind == "mixed" else [kind], len(chosen))
+    return kinds
+
+
+def _true_sets(random: np.random.Generator, n_tasks: int, c: int, mean_size: float) -> Mask:
+    """Labels are drawn one by one, and each brings its partner a quarter of the time."""
+    task = np.repeat(
+        np.arange(n_tasks), 1 + random.poisson(min(max(mean_size / 1.25 - 1, 0), c), n_tasks)
+    )
+    label = random.integers(c, size=len(task))
+    paired = (random.random(len(task)) < min(mean_size - 1, 0.25)) & (label ^ 1 < c)
+    sets = np.zeros((n_tasks, c), bool)
+    sets[task, label] = sets[task[paired], label[paired] ^ 1] = True
+    return sets
+
+
+def _ticks(
+    random: np.random.Generator,
+    sets: Mask,
+    task: Array,
+    skill: Floats,
+    spam: Array,
+    classes: pa.Array,
+) -> pa.ChunkedArray:
+    c = len(classes)
+    step, blocks = max(_BLOCK_CELLS // c, 1), []
+    for first in range(0, len(task), step):
+        rows = slice(first, first + step)
+        hit = skill[rows, None]
+        ticked = random.random((len(hit), c)) < np.where(sets[task[rows]], hit, (1 - hit) / c)
+        ticked = np.where(spam[rows, None] < 0, ticked, spam[rows, None] == np.arange(c))
+        blocks.append(_as_lists(ticked, classes))
+    return pa.chunked_array(blocks)
+
+
+def _as_lists(sets: Mask, classes: pa.Array) -> pa.Array:
+    return pa.LargeListArray.from_arrays(
+        offsets(sets.sum(axis=1)), classes.take(np.nonzero(sets)[1])
+    )

@@ -1,0 +1,116 @@
+import inspect
+import os
+import pkgutil
+import subprocess
+import sys
+import threading
+from importlib import import_module
+
+import numpy as np
+import pytest
+from crowdfuse._kernels import loops, reference
+from hypothesis import given
+from hypothesis import strategies as st
+
+import crowdfuse as cf
+from crowdfuse._backend import load, use_backend
+
+pytestmark = pytest.mark.once
+
+
+def test_every_loop_has_a_numpy_twin_with_its_signature(compiled):
+    modules = [
+        import_module(f"{loops.__name__}.{m.name}") for m in pkgutil.iter_modules(loops.__path__)
+    ]
+    kernels = {
+        name: function
+        for module in modules
+        for name, function in inspect.getmembers(module, inspect.isfunction)
+        if not name.startswith("_")
+    }
+    assert sorted(kernels) == sorted(reference.__all__)
+    for name, function in kernels.items():
+        assert inspect.signature(function) == inspect.signature(getattr(reference, name))
+        assert callable(getattr(load(compiled), name))
+
+
+def test_kernels_release_the_gil(compiled):
+    """With switching off, this thread can only see the other at work if the kernel lets go."""
+    update, ones, factor = load(compiled).multiplicative_update, np.ones(2**20), np.ones(2**20)
+    update(ones, ones, ones, factor)
+    seen, finished = threading.Event(), []
+
+    def work():
+        for _ in range(500):
+            if not seen.is_set():
+                update(ones, ones, ones, factor)
+        finished.append(True)
+
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1000)
+    try:
+        thread = threading.Thread(target=work)
+        thread.start()
+        overlapped = not finished
+        seen.set()
+        thread.join()
+    finally:
+        sys.setswitchinterval(interval)
+    assert overlapped
+
+
+@pytest.mark.parametrize("width", [1, 2, 3, 7, 12, 13, 23, 31])
+def test_sparse_product_at_every_kind_of_width(compiled, width):
+    random = np.random.default_rng(width)
+    row, column = random.integers(5, size=(2, 40), dtype=np.int32)
+    value, table, out = random.normal(size=40), random.normal(size=(5, width)), np.ones((5, width))
+    matrix = np.zeros((5, 5))
+    np.add.at(matrix, (row, column), value)
+    load(compiled).add_sparse_dot(row, column, value, table, out, width)
+    np.testing.assert_allclose(out, 1 + matrix @ table, atol=1e-12)
+
+
+@given(st.lists(st.integers(0, 6), max_size=30))
+def test_group_by_is_a_stable_sort(keys):
+    for kernels in (load(cf.backend()), reference):
+        start, order = np.empty(8, np.int64), np.empty(len(keys), np.int32)
+        kernels.group_by(np.array(keys, np.int32), start, order)
+        assert order.tolist() == sorted(range(len(keys)), key=keys.__getitem__)
+        assert start.tolist() == [sum(key < g for key in keys) for g in range(8)]
+
+
+@pytest.mark.parametrize("method", cf.methods())
+def test_both_cython_builds_give_the_same_bits(method):
+    answers = cf.simulate.crowd(60, 12, 7, 4, multi_label=True).answers
+    results = []
+    for name in ("avx2", "cython"):
+        try:
+            load(name)
+        except cf.InputError as error:
+            pytest.skip(str(error))
+        with use_backend(name):
+            results.append(cf.aggregate(answers, method, max_iter=5).proba)
+    np.testing.assert_array_equal(*results)
+
+
+@pytest.mark.parametrize(
+    ("name", "hidden", "message"),
+    [
+        ("gpu", "", "unknown CROWDFUSE_BACKEND 'gpu'"),
+        ("numba", "numba", "numba backend is not available"),
+    ],
+)
+def test_an_unavailable_backend_is_an_error(name, hidden, message):
+    code = f"import sys; sys.modules[{hidden!r}] = None; from crowdfuse._cli import main; main()"
+    environment = {**os.environ, "CROWDFUSE_BACKEND": name}
+    run = subprocess.run(
+        [sys.executable, "-c", code, "info"], env=environment, capture_output=True, text=True
+    )
+    assert run.returncode == 2
+    assert message in run.stderr
+
+
+def test_importing_loads_no_heavy_library():
+    code = "import sys, crowdfuse._cli; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"pyarrow", "scipy", "pandas", "numba", "tqdm"} & set(loaded)
