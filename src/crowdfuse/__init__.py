@@ -18,11 +18,20 @@ from ._models.base import Aggregator
 from ._models.multi.mljmf import MLJMF
 from ._models.multi.mljmf_paper import MLJMFPaper
 from ._models.single.majority import MajorityVote
+from ._comparisons import Ranking
+from ._models.pairwise import BradleyTerry, NoisyBradleyTerry
+from ._models.single.dawid_skene import DawidSkene
+from ._models.single.glad import GLAD
+from ._models.single.kos import KOS
+from ._models.single.mace import MACE
+from ._models.single.mmsr import MMSR
+from ._models.single.one_coin import OneCoin
+from ._models.single.weighted_vote import GoldMajority, Wawa, ZeroBasedSkill
 from ._result import Result
 from ._version import __version__
 
 __all__ = [
-    "MLJMF",
+    "MLJMF", "Ranking", "BradleyTerry", "NoisyBradleyTerry", "DawidSkene", "GLAD", "KOS", "MACE", "MMSR", "OneCoin", "GoldMajority", "Wawa", "ZeroBasedSkill",
     "Aggregator",
     "Answers",
     "Auto",

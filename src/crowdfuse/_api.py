@@ -12,6 +12,13 @@ from ._models.base import Aggregator
 from ._models.multi.mljmf import MLJMF
 from ._models.multi.mljmf_paper import MLJMFPaper
 from ._models.single.majority import MajorityVote
+from ._models.single.dawid_skene import DawidSkene
+from ._models.single.glad import GLAD
+from ._models.single.kos import KOS
+from ._models.single.mace import MACE
+from ._models.single.mmsr import MMSR
+from ._models.single.one_coin import OneCoin
+from ._models.single.weighted_vote import GoldMajority, Wawa, ZeroBasedSkill
 from ._result import Result
 
 METHODS: dict[str, type[Aggregator]] = {
@@ -19,6 +26,15 @@ METHODS: dict[str, type[Aggregator]] = {
     for method in (
         Auto,
         MajorityVote,
+        DawidSkene,
+        OneCoin,
+        GLAD,
+        MACE,
+        MMSR,
+        KOS,
+        Wawa,
+        ZeroBasedSkill,
+        GoldMajority,
         MLJMF,
         MLJMFPaper,
     )
@@ -28,12 +44,13 @@ _READING = tuple(inspect.signature(read).parameters)[1:]
 _STOPPING = ("max_iter", "tol")
 
 
-def aggregate(answers: Any, method: str = "auto", **params: Any) -> Result:
+def aggregate(answers: Any, method: str = "auto", *, gold: Any = None, **params: Any) -> Result:
     """Turn answers into labels, confidences and worker scores.
 
     Args:
         answers: an `Answers`, or whatever `read` takes.
         method: a name from `crowdfuse.methods()`.
+        gold: known labels: a table or path with task and label, a pandas Series or a dict by task.
         **params: the method's parameters, and any options of `read`. Every method takes
             `n_threads`, `seed` and `progress`. One that does not iterate ignores `max_iter` and
             `tol`; with `tol=0` the others run exactly `max_iter` iterations.
@@ -42,7 +59,7 @@ def aggregate(answers: Any, method: str = "auto", **params: Any) -> Result:
         InputError: for bad answers, an unknown method or parameter, or too large a model.
     """
     reading = {name: params.pop(name) for name in _READING if name in params}
-    return estimator(method, params).fit(read(answers, **reading)).result_
+    return estimator(method, params).fit(read(answers, **reading), gold).result_
 
 
 def methods() -> dict[str, type[Aggregator]]:

@@ -59,7 +59,7 @@ def encode(column: pa.ChunkedArray, name: str) -> Coded:
     if pa.types.is_null(column.type) or not len(column):
         return Coded(np.full(len(column), BLANK, np.int32), pa.array([], pa.string()))
     try:
-        coded = _dictionary(column)
+        coded = dictionary(column)
     except pa.ArrowNotImplementedError:
         raise InputError(f"{name} must hold text or numbers, not {column.type}") from None
     blank = pc.is_null(coded.values, nan_is_null=True)
@@ -71,13 +71,14 @@ def encode(column: pa.ChunkedArray, name: str) -> Coded:
     return coded
 
 
-def _dictionary(column: pa.ChunkedArray) -> Coded:
+def dictionary(column: pa.ChunkedArray) -> Coded:
+    """Code values in order of appearance. Only null is BLANK."""
     if pa.types.is_dictionary(column.type):
         # Code the indices, which is quick, and then the few values: these may repeat or be unused.
         kind = pa.dictionary(pa.int32(), _hashable(column.type.value_type))
         column = column.cast(kind).unify_dictionaries()
-        used = _dictionary(pa.chunked_array([chunk.indices for chunk in column.chunks]))
-        distinct = _dictionary(pa.chunked_array([column.chunk(0).dictionary.take(used.values)]))
+        used = dictionary(pa.chunked_array([chunk.indices for chunk in column.chunks]))
+        distinct = dictionary(pa.chunked_array([column.chunk(0).dictionary.take(used.values)]))
         return Coded(recode(used.codes, distinct.codes), distinct.values)
     chunks = column.cast(_hashable(column.type)).dictionary_encode().chunks
     indices = [

@@ -78,6 +78,22 @@ class Crowd:
             return np.arange(self.n_answers + 1), np.ones(self.n_answers, np.int8)
         return self.vote_start, self.vote
 
+    def gold_or_none(self) -> Array:
+        """A copy of `gold` to write to, all NO_GOLD if there is none."""
+        if self.gold is not None:
+            return self.gold.copy()
+        if self.multi_label:
+            return np.full((self.n_tasks, self.n_classes), NO_GOLD, np.int8)
+        return np.full(self.n_tasks, NO_GOLD, np.int32)
+
+    def with_gold_rows(self, proba: Floats) -> Floats:
+        """`proba`, with certainty written into the rows of gold tasks."""
+        if self.gold is not None:
+            known = self.gold != NO_GOLD
+            truth = self.gold[known]
+            proba[known] = truth if self.multi_label else truth[:, None] == np.arange(self.n_classes)
+        return proba
+
     def by_worker(self, values: Array) -> Floats:
         """(n_workers,) sums of one value per answer."""
         return np.bincount(self.worker, values, self.n_workers).astype(float, copy=False)

@@ -44,6 +44,10 @@ class Engine:
         self._window = 2 * n_threads  # results held at once
         self._progress = progress
 
+    def quiet(self) -> Engine:
+        """The same threads without a bar, for the inner fits of work that has its own."""
+        return Engine(self._pool, self._window // 2, False)
+
     def map(self, function: Callable[..., R], items: Iterable[Any], *args: Any) -> Iterator[R]:
         """function(item, *args) for each item, in order."""
         items = list(items)
@@ -146,6 +150,10 @@ class Convergence:
             yield step
             if self.converged:
                 return
+
+    def record_gain(self, objective: float) -> None:
+        """End an iteration whose change is the objective's rise."""
+        self.record(objective, objective - self.history[-1] if self.history else None)
 
     def record(self, objective: float, change: float | None = None) -> None:
         """End an iteration. Its change is, unless given, the objective's relative change."""

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ._backend import kernels
 from ._types import Array, Floats, Mask
 
 TIE = 1e-9  # probabilities this close are equal: the order of a sum must not pick a label
@@ -20,10 +21,11 @@ class Estimate:
     description: str = ""  # what a method that makes choices did
 
 
-def best_class(proba: Floats) -> tuple[Array, Mask]:
+def best_class(proba: Floats, tolerance: float = TIE) -> tuple[Array, Mask]:
     """Each task's likeliest class, the first in class order on a tie, and whether it was tied."""
-    top = proba >= row_max(proba)[:, None] - TIE
-    return top.argmax(axis=1), top @ np.ones(proba.shape[1], np.float32) > 1
+    best, n_tied = np.empty((2, len(proba)), np.int32)
+    kernels.choose_classes(np.ascontiguousarray(proba), tolerance, best, n_tied)
+    return best, n_tied > 1
 
 
 def best_labels(proba: Floats) -> tuple[Mask, Any]:
@@ -31,5 +33,4 @@ def best_labels(proba: Floats) -> tuple[Mask, Any]:
     return proba > 0.5 + TIE, (np.abs(proba - 0.5) <= TIE).any(axis=1)
 
 
-def row_max(rows: Floats) -> Floats:
-    return np.take_along_axis(rows, rows.argmax(axis=1)[:, None], axis=1)[:, 0]
+

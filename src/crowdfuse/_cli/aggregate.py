@@ -8,6 +8,8 @@ import click
 
 from .._api import METHODS, estimator
 from .._backend import backend
+from .._gold import with_gold
+from .._io.labels import read_labels
 from .._io.read import read
 from .common import FILE, Outputs, output_options, parse_settings, reading_options, say
 
@@ -20,6 +22,7 @@ from .common import FILE, Outputs, output_options, parse_settings, reading_optio
 )
 @click.option("--proba", type=FILE, metavar="FILE", help="Write every class's probability here.")
 @click.option("--workers", type=FILE, metavar="FILE", help="Write the workers' scores here.")
+@click.option("--gold", type=FILE, metavar="FILE", help="Known labels, in the columns task and label.")
 @click.option(
     "--set",
     "settings",
@@ -37,6 +40,7 @@ def command(
     method: str,
     proba: Path | None,
     workers: Path | None,
+    gold: Path | None,
     settings: tuple[str, ...],
     threads: int | None,
     seed: int,
@@ -53,9 +57,12 @@ def command(
     """
     common = {"n_threads": threads, "seed": seed, "progress": sys.stderr.isatty()}
     model = estimator(method, common | parse_settings(settings))
-    outputs = Outputs(output, [proba, workers], [file], exact)
+    outputs = Outputs(output, [proba, workers], [file, gold], exact)
     answers = read(file, **reading)
     say(str(answers.account))
+    if gold:
+        separator = reading["label_sep"] if answers.multi_label else None
+        answers = with_gold(answers, read_labels(gold, "gold", separator))
     result = model.fit(answers).result_
     say(f"{result}\nbackend: {backend()}")
     outputs.write(

@@ -116,7 +116,7 @@ class MLJMF(Aggregator):
         score /= crowd.by_task(weight[crowd.worker])[:, None]
         self.scores_, self.weights_ = score, _simplex(skill)
         self.core_, self.label_factors_, self.label_correlation_ = core, v, correlation
-        self.objective_, self.n_iter_ = np.array(convergence.history), len(convergence.history)
+        self._record(convergence)
         estimate = score_estimate(crowd, score, weight[crowd.worker], skill)
         estimate.worker_columns["weight"] = self.weights_
         return estimate

@@ -101,7 +101,7 @@ class MLJMFPaper(Aggregator):
             self.scores_ = chunks_u.stack(_task_sums, weights) @ (core @ v.T)
         self.weights_, self.core_, self.label_factors_ = weights, core, v
         self.label_correlation_, self.worker_similarity_ = correlation, similarity
-        self.objective_, self.n_iter_ = np.array(convergence.history), len(convergence.history)
+        self._record(convergence)
         # A* counts an absent worker as a vote of 0: rescale to the weight that is present.
         mean = self.scores_ / np.maximum(crowd.by_task(own), 1e-3 / m)[:, None]
         estimate = score_estimate(crowd, mean, own, weights * m)

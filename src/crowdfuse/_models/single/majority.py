@@ -8,7 +8,7 @@ from ..._crowd import Crowd
 from ..._engine import Engine
 from ..._estimate import Estimate, best_class, best_labels
 from ..base import Aggregator
-from ..votes import set_agreement, vote_shares
+from ..votes import agreement, set_agreement, split_votes, vote_shares
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -22,8 +22,8 @@ class MajorityVote(Aggregator):
     name = "majority"
 
     def _fit(self, crowd: Crowd, engine: Engine) -> Estimate:
-        shares = vote_shares(crowd)
         if crowd.multi_label:
+            shares = crowd.with_gold_rows(vote_shares(crowd))
             return Estimate(shares, set_agreement(crowd, best_labels(shares)[0]))
-        agrees = best_class(shares)[0][crowd.task] == crowd.label
-        return Estimate(shares, crowd.by_worker(agrees) / np.maximum(crowd.worker_sizes, 1))
+        agreeing = split_votes(crowd, engine).sum(agreement, np.ones(crowd.n_workers))
+        return Estimate(vote_shares(crowd), agreeing / np.maximum(crowd.worker_sizes, 1))

@@ -1,0 +1,23 @@
+"""Means that ignore outliers."""
+
+import numpy as np
+
+from ..arrays import Bytes, Codes, Matrix, Offsets, Out, Vector, Width
+from .segments import as_csr, group_sums, key_sums, owners, ranges
+
+
+def trimmed_ratios(    start: Offsets,
+    column: Codes,
+    value: Vector,
+    inverse: Vector,
+    n_trimmed: int,
+    ratios: Out[Vector],
+    estimate: Out[Vector]) -> None:
+    n, span, row = len(estimate), slice(start[0], start[-1]), owners(start)
+    ratio = value[span] * inverse[column[span]]
+    low = np.minimum(np.bincount(row, ratio < estimate[row], n), n_trimmed)
+    high = np.diff(start) - np.minimum(np.bincount(row, ratio > estimate[row], n), n_trimmed)
+    rank = np.arange(len(row)) - (start - start[0])[row]
+    kept = (rank >= low[row]) & (rank < high[row])
+    total = np.bincount(row, ratio[np.lexsort((ratio, row))] * kept, n)
+    np.divide(total, high - low, out=estimate, where=low < high)

@@ -1,0 +1,45 @@
+"""What single-label methods share: running once per label on multi-label answers."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..._crowd import Crowd
+from ..._engine import Engine
+from ..._estimate import Estimate
+from ..._memory import require_memory
+from ..base import Aggregator
+from ..votes import binary_crowds
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class SingleLabel(Aggregator):
+    """On multi-label answers a copy is fitted to each label's yes and no, and kept in
+    `estimators_`. A worker's skill is then their mean over the labels."""
+
+    def _fit(self, crowd: Crowd, engine: Engine) -> Estimate:
+        n, c = crowd.n_tasks, crowd.n_classes
+        require_memory(
+            2 * n * c,
+            f"a table of {n:,} tasks by {c:,} classes",
+            "check that the label column holds labels, or aggregate the tasks in parts",
+        )
+        if not crowd.multi_label:
+            return self._fit_classes(crowd, engine)
+        proba = np.zeros((n, c))  # a label that nobody voted on is absent
+        skill, n_labels = np.zeros((2, crowd.n_workers))
+        self.estimators_ = [replace(self) for _ in range(c)]
+        parts = engine.track(enumerate(binary_crowds(crowd)), f"{self.name} per label", c)
+        for label, (binary, tasks) in parts:
+            if binary.n_answers:
+                estimate = self.estimators_[label]._fit_classes(binary, engine.quiet())
+                proba[tasks, label] = estimate.proba[:, 1]
+                skill += np.where(binary.worker_sizes > 0, estimate.skill, 0)
+                n_labels += binary.worker_sizes > 0
+        skill /= np.maximum(n_labels, 1)
+        return Estimate(proba, skill, description=f"{self.name}, once per label")
+
+    def _fit_classes(self, crowd: Crowd, engine: Engine) -> Estimate:
+        raise NotImplementedError

@@ -1,0 +1,91 @@
+"""Dawid and Skene's confusion matrices."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..._crowd import Crowd
+from ..._engine import Convergence, Engine
+from ..._estimate import Estimate
+from ..._params import NonNegative, Steps
+from ..._types import Floats
+from ..cells import Cells, split_cells
+from ..posterior import (
+    LEAST_LIKELIHOOD,
+    Expected,
+    expect_table,
+    start_shares,
+    start_table,
+    table_posterior,
+)
+from .base import SingleLabel
+
+FLOOR = 1e-10  # the least count and the least probability
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class DawidSkene(SingleLabel):
+    """One confusion matrix per worker, fitted by EM from the vote shares (Dawid and Skene, 1979).
+
+    Skill is a worker's expected accuracy. Only the labels that a worker gave have a row, so memory
+    follows the answers.
+
+    Args:
+        smoothing: added to every count. 0 is the classic method, which is overconfident.
+        max_iter, tol: stop once `objective_` gains less than `tol`.
+
+    Attributes:
+        prior_: (classes,)
+        confusion_: (workers, true class, given label)
+        objective_: per iteration and answer, the expected log of confusion times prior, plus the
+            posterior's entropy. This is crowd-kit's measure, so both stop at the same point.
+    """
+
+    name = "dawid-skene"
+
+    smoothing: NonNegative = 0.0
+    max_iter: Steps = 100
+    tol: NonNegative = 1e-5
+
+    def _fit_classes(self, crowd: Crowd, engine: Engine) -> Estimate:
+        cells, chunks = split_cells(crowd, engine, crowd.n_classes)
+        sums = chunks.sum(start_table, len(cells.size))
+        table, prior = self._first_table(cells, sums.counts), sums.mass / crowd.n_tasks
+        last = None
+        convergence = Convergence(engine, self.name, self.max_iter, self.tol)
+        for _ in convergence:
+            last = table, prior
+            sums = chunks.sum(expect_table, table, prior, FLOOR)
+            table, prior = self._table(cells, sums.counts), sums.mass / crowd.n_tasks
+            convergence.record_gain(_objective(sums, *last, table, prior) / crowd.n_answers)
+        self._cells, self._rows, self._counts, self.prior_ = cells, table, sums.counts, prior
+        self._record(convergence)
+        proba = chunks.stack(table_posterior, *last, FLOOR) if last else start_shares(crowd)
+        return Estimate(proba, cells.accuracy(sums.counts))
+
+    @property
+    def confusion_(self) -> Floats:
+        totals = self._totals(self._cells, np.maximum(self._counts, FLOOR))[:, :, None]
+        return self._cells.dense(self._rows, self.smoothing / np.maximum(totals, FLOOR))
+
+    def _first_table(self, cells: Cells, counts: Floats) -> Floats:
+        return self._table(cells, counts)
+
+    def _table(self, cells: Cells, counts: Floats) -> Floats:
+        counts = np.maximum(counts, FLOOR)
+        totals = self._totals(cells, counts).take(cells.worker, axis=0)
+        counts += self.smoothing
+        counts /= totals
+        return np.maximum(counts, LEAST_LIKELIHOOD, out=counts)
+
+    def _totals(self, cells: Cells, counts: Floats) -> Floats:
+        return cells.by_worker(counts) + self.smoothing * cells.n_classes
+
+
+def _objective(sums: Expected, old: Floats, old_prior: Floats, table: Floats, prior: Floats) -> float:
+    # The posterior is old * old_prior / likelihood, so its entropy follows from the sums.
+    entropy = sums.log_likelihood - sums.mass @ np.log(np.maximum(old_prior, FLOOR))
+    gain = np.vdot(sums.counts, np.log(table / old))
+    return float(entropy + gain + (np.ones(len(old)) @ sums.counts) @ np.log(np.maximum(prior, FLOOR)))

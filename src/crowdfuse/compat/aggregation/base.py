@@ -1,0 +1,39 @@
+"""The bases of classification and pairwise aggregators."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+import pandas as pd
+
+from .._absent import absent_names
+
+__all__ = ["BaseClassificationAggregator", "BasePairwiseAggregator"]
+
+__getattr__ = absent_names(
+    __name__, "BaseEmbeddingsAggregator", "BaseImageSegmentationAggregator", "BaseTextsAggregator"
+)
+
+
+class BaseClassificationAggregator:
+    """`fit` takes the columns task, worker and label, and sets `labels_`."""
+
+    labels_: pd.Series
+
+    def fit(self, data: pd.DataFrame, *args: Any, **kwargs: Any) -> Self:
+        raise NotImplementedError
+
+    def fit_predict(self, data: pd.DataFrame, *args: Any, **kwargs: Any) -> pd.Series:
+        raise NotImplementedError
+
+
+class BasePairwiseAggregator:
+    """`fit` takes the columns worker, left, right and label (the winner), and sets `scores_`."""
+
+    scores_: pd.Series
+
+    def fit(self, data: pd.DataFrame) -> Self:
+        raise NotImplementedError
+
+    def fit_predict(self, data: pd.DataFrame) -> pd.Series:
+        raise NotImplementedError

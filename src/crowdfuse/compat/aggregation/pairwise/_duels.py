@@ -1,0 +1,19 @@
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from ...._comparisons import Duels
+from ..._frames import factorize
+
+
+def duels_of(data: pd.DataFrame, with_workers: bool) -> tuple[Duels, pd.Index, pd.Index]:
+    """(duels, sorted items, sorted workers). A row whose label is neither side is left out."""
+    codes, items = factorize(pd.concat([data["left"], data["right"], data["label"]], ignore_index=True))
+    left, right, winner = codes.reshape(3, -1)
+    worker, workers = factorize(data["worker"]) if with_workers else (np.zeros_like(left), pd.Index([0]))
+    valid = ((winner == left) | (winner == right)) & (np.minimum(np.minimum(left, right), worker) >= 0)
+    if not valid.all():
+        return duels_of(data[valid], with_workers)
+    won = (winner == left).astype(np.int32)
+    return Duels(len(items), len(workers), left, right, worker, won), items, workers
