@@ -10,6 +10,7 @@ from . import metrics, simulate
 from ._answers import Answers
 from ._api import aggregate, methods
 from ._backend import backend
+from ._comparisons import Ranking
 from ._errors import InputError, InputWarning
 from ._evaluate import evaluate
 from ._io.read import read
@@ -17,13 +18,12 @@ from ._models.auto import Auto
 from ._models.base import Aggregator
 from ._models.multi.mljmf import MLJMF
 from ._models.multi.mljmf_paper import MLJMFPaper
-from ._models.single.majority import MajorityVote
-from ._comparisons import Ranking
 from ._models.pairwise import BradleyTerry, NoisyBradleyTerry
 from ._models.single.dawid_skene import DawidSkene
 from ._models.single.glad import GLAD
 from ._models.single.kos import KOS
 from ._models.single.mace import MACE
+from ._models.single.majority import MajorityVote
 from ._models.single.mmsr import MMSR
 from ._models.single.one_coin import OneCoin
 from ._models.single.weighted_vote import GoldMajority, Wawa, ZeroBasedSkill
@@ -31,15 +31,27 @@ from ._result import Result
 from ._version import __version__
 
 __all__ = [
-    "MLJMF", "Ranking", "BradleyTerry", "NoisyBradleyTerry", "DawidSkene", "GLAD", "KOS", "MACE", "MMSR", "OneCoin", "GoldMajority", "Wawa", "ZeroBasedSkill",
+    "GLAD",
+    "KOS",
+    "MACE",
+    "MLJMF",
+    "MMSR",
     "Aggregator",
     "Answers",
     "Auto",
+    "BradleyTerry",
+    "DawidSkene",
+    "GoldMajority",
     "InputError",
     "InputWarning",
     "MLJMFPaper",
     "MajorityVote",
+    "NoisyBradleyTerry",
+    "OneCoin",
+    "Ranking",
     "Result",
+    "Wawa",
+    "ZeroBasedSkill",
     "__version__",
     "aggregate",
     "backend",

@@ -11,11 +11,11 @@ from ._models.auto import Auto
 from ._models.base import Aggregator
 from ._models.multi.mljmf import MLJMF
 from ._models.multi.mljmf_paper import MLJMFPaper
-from ._models.single.majority import MajorityVote
 from ._models.single.dawid_skene import DawidSkene
 from ._models.single.glad import GLAD
 from ._models.single.kos import KOS
 from ._models.single.mace import MACE
+from ._models.single.majority import MajorityVote
 from ._models.single.mmsr import MMSR
 from ._models.single.one_coin import OneCoin
 from ._models.single.weighted_vote import GoldMajority, Wawa, ZeroBasedSkill

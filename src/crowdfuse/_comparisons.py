@@ -48,9 +48,14 @@ def read_comparisons(source: Any) -> tuple[Duels, pa.Array, pa.Array]:
     items = encode(pa.chunked_array([c for column in columns for c in column.chunks]), "the items")
     left, right, winner = items.codes.reshape(3, n)
     index = table.find("worker", WORKER)
-    workers = encode(as_column(["anyone"] * n, "") if index is None else table.column_at(index), "worker")
+    workers = encode(
+        as_column(["anyone"] * n, "") if index is None else table.column_at(index), "worker"
+    )
     for cause, bad in (
-        ("an item or the worker is blank", np.minimum(np.minimum(left, right), workers.codes) == BLANK),
+        (
+            "an item or the worker is blank",
+            np.minimum(np.minimum(left, right), workers.codes) == BLANK,
+        ),
         ("the label is neither the left nor the right item", (winner != left) & (winner != right)),
     ):
         if bad.any():

@@ -91,7 +91,9 @@ class Crowd:
         if self.gold is not None:
             known = self.gold != NO_GOLD
             truth = self.gold[known]
-            proba[known] = truth if self.multi_label else truth[:, None] == np.arange(self.n_classes)
+            proba[known] = (
+                truth if self.multi_label else truth[:, None] == np.arange(self.n_classes)
+            )
         return proba
 
     def by_worker(self, values: Array) -> Floats:

@@ -31,6 +31,3 @@ def best_class(proba: Floats, tolerance: float = TIE) -> tuple[Array, Mask]:
 def best_labels(proba: Floats) -> tuple[Mask, Any]:
     """The labels that are more likely than not, and the tasks with a label at exactly one half."""
     return proba > 0.5 + TIE, (np.abs(proba - 0.5) <= TIE).any(axis=1)
-
-
-

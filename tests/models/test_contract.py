@@ -30,7 +30,8 @@ def made(request, method):
 
 def fit(answers, method, truth=None, **params):
     if method in NEEDS_GOLD:
-        params["gold"] = cf.aggregate(answers, "majority").labels if truth is None else truth[:40]
+        first = dict([next(iter(cf.aggregate(answers, "majority").labels.items()))])
+        params["gold"] = first if truth is None else truth[:40]
     return cf.aggregate(answers, method, **{"max_iter": 8, "tol": 0, **params})
 
 

@@ -16,7 +16,6 @@ def table_posterior(
     table: Matrix,  # (n_cells, width): P(answer | class), in [1e-25, 1]
     prior: Matrix,  # (n_priors, width) in [0, 1]
     prior_row: Codes,
-    floor: float,  # the least that a posterior may be
     posterior: Out[Matrix],
     counts: Out[Matrix],  # (n_cells, width): adds the posterior of each answer's task
     mass: Out[Vector],  # (width,): adds each task's posterior
@@ -56,7 +55,7 @@ def table_posterior(
             pending = 1.0
         scale = 1.0 / total
         for j in lanes(width):
-            share = max(posterior[row, j] * scale, floor)
+            share = posterior[row, j] * scale
             posterior[row, j] = share
             mass[j] += share
             for e in range(first, stop):

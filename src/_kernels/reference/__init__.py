@@ -9,4 +9,23 @@ from .sparse import add_sparse_dot
 from .trimming import trimmed_ratios
 from .votes import add_votes, choose_classes, pass_messages, vote_agreement
 
-__all__ = ['add_meetings', 'add_sparse_dot', 'add_votes', 'choose_classes', 'glad_odds', 'glad_step', 'group_by', 'last_of_key', 'multiplicative_update', 'noisy_comparisons', 'odds_posterior', 'pass_messages', 'products_to_affinities', 'sweep_answers', 'table_posterior', 'trimmed_ratios', 'vote_agreement', 'worker_products']
+__all__ = [
+    "add_meetings",
+    "add_sparse_dot",
+    "add_votes",
+    "choose_classes",
+    "glad_odds",
+    "glad_step",
+    "group_by",
+    "last_of_key",
+    "multiplicative_update",
+    "noisy_comparisons",
+    "odds_posterior",
+    "pass_messages",
+    "products_to_affinities",
+    "sweep_answers",
+    "table_posterior",
+    "trimmed_ratios",
+    "vote_agreement",
+    "worker_products",
+]

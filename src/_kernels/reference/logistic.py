@@ -2,28 +2,32 @@
 
 import numpy as np
 
-from ..arrays import Bytes, Codes, Matrix, Offsets, Out, Vector, Width
-from .segments import as_csr, group_sums, key_sums, owners, ranges
+from ..arrays import Codes, Matrix, Offsets, Out, Vector
+from .segments import owners
 
 
-def glad_odds(    task_start: Offsets,
+def glad_odds(
+    task_start: Offsets,
     worker: Codes,
     ability: Vector,
     log_ease: Vector,
     n_wrong: float,
-    odds: Out[Vector]) -> float:
+    odds: Out[Vector],
+) -> float:
     right = np.exp(np.clip(ability[worker] * np.exp(log_ease)[owners(task_start)], -35, 35))
     np.multiply(right, n_wrong, out=odds)
     return float(np.log1p(right).sum())
 
 
-def glad_step(    task_start: Offsets,
+def glad_step(
+    task_start: Offsets,
     worker: Codes,
     agreement: Vector,
     ability: Vector,
     prior_mean: Vector,
     log_ease: Out[Vector],
-    slopes: Out[Matrix]) -> float:
+    slopes: Out[Matrix],
+) -> float:
     task = owners(task_start)
     ease = np.exp(log_ease)[task]
     x = np.clip(ability[worker] * ease, -35, 35)
@@ -37,22 +41,21 @@ def glad_step(    task_start: Offsets,
     return float(step @ step)
 
 
-def add_meetings(    left: Codes,
-    right: Codes,
-    strength: Vector,
-    rate: Out[Vector]) -> None:
+def add_meetings(left: Codes, right: Codes, strength: Vector, rate: Out[Vector]) -> None:
     share = 1 / np.maximum(strength[left] + strength[right], 1e-200)
     rate += np.bincount(left, share, len(rate)) + np.bincount(right, share, len(rate))
 
 
-def noisy_comparisons(    left: Codes,
+def noisy_comparisons(
+    left: Codes,
     right: Codes,
     worker: Codes,
     left_won: Codes,
     strength: Vector,
     habits: Matrix,
     item_slope: Out[Vector],
-    habit_slope: Out[Matrix]) -> float:
+    habit_slope: Out[Matrix],
+) -> float:
     sign, (looks, leans) = 2.0 * left_won - 1, habits[worker].T
     both = strength[left] + strength[right]
     for_left, for_right = strength[left] / both, strength[right] / both

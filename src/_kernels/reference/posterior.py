@@ -2,30 +2,31 @@
 
 import numpy as np
 
-from ..arrays import Bytes, Codes, Matrix, Offsets, Out, Vector, Width
-from .segments import as_csr, group_sums, key_sums, owners, ranges
+from ..arrays import Codes, Matrix, Offsets, Out, Vector, Width
+from .segments import as_csr, owners
 
 
-def table_posterior(    task_start: Offsets,
+def table_posterior(
+    task_start: Offsets,
     cell: Codes,
     table: Matrix,
     prior: Matrix,
     prior_row: Codes,
-    floor: float,
     posterior: Out[Matrix],
     counts: Out[Matrix],
     mass: Out[Vector],
-    width: Width) -> float:
+    width: Width,
+) -> float:
     member = as_csr(task_start, cell, np.ones(len(cell)), len(table))
     logits = member @ np.log(table)
     log_likelihood = _softmax(logits, prior, prior_row)
-    np.maximum(logits, floor, out=logits)
     counts += member.T @ logits
     _keep(logits, posterior, mass)
     return log_likelihood
 
 
-def odds_posterior(    task_start: Offsets,
+def odds_posterior(
+    task_start: Offsets,
     label: Codes,
     cell: Codes,
     odds: Vector,
@@ -34,10 +35,11 @@ def odds_posterior(    task_start: Offsets,
     posterior: Out[Matrix],
     agreement: Out[Vector],
     mass: Out[Matrix],
-    width: Width) -> float:
+    width: Width,
+) -> float:
     n_tasks = len(task_start) - 1
     entry = owners(task_start) * width + label
-    logits = np.bincount(entry, np.log(odds)[cell], n_tasks * width).reshape(n_tasks, width)
+    logits = np.bincount(entry, np.log(odds)[cell], n_tasks * width).reshape(n_tasks, width).astype(float, copy=False)
     log_total = _softmax(logits, prior, prior_row)
     agreement += np.bincount(cell, logits.ravel()[entry], len(odds))
     mass[1] += np.diff(task_start) @ logits

@@ -2,17 +2,19 @@
 
 import numpy as np
 
-from ..arrays import Bytes, Codes, Matrix, Offsets, Out, Vector, Width
-from .segments import as_csr, group_sums, key_sums, owners, ranges
+from ..arrays import Codes, Offsets, Out, Vector
+from .segments import owners
 
 
-def trimmed_ratios(    start: Offsets,
+def trimmed_ratios(
+    start: Offsets,
     column: Codes,
     value: Vector,
     inverse: Vector,
     n_trimmed: int,
     ratios: Out[Vector],
-    estimate: Out[Vector]) -> None:
+    estimate: Out[Vector],
+) -> None:
     n, span, row = len(estimate), slice(start[0], start[-1]), owners(start)
     ratio = value[span] * inverse[column[span]]
     low = np.minimum(np.bincount(row, ratio < estimate[row], n), n_trimmed)

@@ -2,26 +2,26 @@
 
 import numpy as np
 
-from ..arrays import Bytes, Codes, Matrix, Offsets, Out, Vector, Width
-from .segments import as_csr, group_sums, key_sums, owners, ranges
+from ..arrays import Codes, Matrix, Offsets, Out, Vector
+from .segments import owners
 
 
-def add_votes(    task_start: Offsets,
-    worker: Codes,
-    label: Codes,
-    weight: Vector,
-    scores: Out[Matrix]) -> None:
+def add_votes(
+    task_start: Offsets, worker: Codes, label: Codes, weight: Vector, scores: Out[Matrix]
+) -> None:
     entry = owners(task_start) * scores.shape[1] + label
     scores += np.bincount(entry, weight[worker], scores.size).reshape(scores.shape)
 
 
-def vote_agreement(    task_start: Offsets,
+def vote_agreement(
+    task_start: Offsets,
     worker: Codes,
     label: Codes,
     weight: Vector,
     gold: Codes,
     scores: Out[Vector],
-    agreement: Out[Vector]) -> None:
+    agreement: Out[Vector],
+) -> None:
     task, first = owners(task_start), task_start[:-1]
     entry = task * len(scores) + label
     score = np.bincount(entry, weight[worker])[entry]
@@ -32,15 +32,13 @@ def vote_agreement(    task_start: Offsets,
     agreement += np.bincount(worker, label == best[task], len(agreement))
 
 
-def choose_classes(    proba: Matrix,
-    tolerance: float,
-    best: Out[Codes],
-    n_tied: Out[Codes]) -> None:
+def choose_classes(proba: Matrix, tolerance: float, best: Out[Codes], n_tied: Out[Codes]) -> None:
     near = proba >= proba.max(axis=1, keepdims=True) - tolerance
     best[:], n_tied[:] = near.argmax(axis=1), near.sum(axis=1)
 
 
-def pass_messages(    task_start: Offsets,
+def pass_messages(
+    task_start: Offsets,
     worker: Codes,
     label: Codes,
     gold: Codes,
@@ -48,7 +46,8 @@ def pass_messages(    task_start: Offsets,
     scale: float,
     message: Out[Vector],
     new_trust: Out[Vector],
-    score: Out[Vector]) -> float:
+    score: Out[Vector],
+) -> float:
     task, sign = owners(task_start), 2.0 * label - 1
     vote = sign * scale * (trust[worker] - message)
     score[:] = np.bincount(task, vote)

@@ -22,7 +22,9 @@ from .common import FILE, Outputs, output_options, parse_settings, reading_optio
 )
 @click.option("--proba", type=FILE, metavar="FILE", help="Write every class's probability here.")
 @click.option("--workers", type=FILE, metavar="FILE", help="Write the workers' scores here.")
-@click.option("--gold", type=FILE, metavar="FILE", help="Known labels, in the columns task and label.")
+@click.option(
+    "--gold", type=FILE, metavar="FILE", help="Known labels, in the columns task and label."
+)
 @click.option(
     "--set",
     "settings",

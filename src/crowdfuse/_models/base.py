@@ -8,11 +8,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from .._crowd import Crowd
-from .._gold import with_gold
-from .._io.labels import read_labels
 from .._engine import Convergence, Engine, running
 from .._errors import unknown
 from .._estimate import Estimate
+from .._gold import with_gold
+from .._io.labels import read_labels
 from .._io.read import read
 from .._params import Seed, Threads, check
 from .._result import Result
@@ -78,7 +78,9 @@ class Aggregator(Estimator):
         self._check()
         answers = read(answers)
         if gold is not None:
-            answers = with_gold(answers, read_labels(gold, "gold", "|" if answers.multi_label else None))
+            answers = with_gold(
+                answers, read_labels(gold, "gold", "|" if answers.multi_label else None)
+            )
         with running(self.n_threads, self.progress) as engine:
             estimate = self._fit(answers._crowd, engine)
         estimate.proba = answers._crowd.with_gold_rows(estimate.proba)

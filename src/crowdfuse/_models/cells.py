@@ -26,7 +26,9 @@ class Cells(NamedTuple):
         """(n_workers, width): the sum of each worker's rows."""
         n, width = table.shape
         sums = np.zeros((self.n_workers, width))
-        kernels.add_sparse_dot(self.worker, np.arange(n, dtype=np.int32), np.ones(n), table, sums, width)
+        kernels.add_sparse_dot(
+            self.worker, np.arange(n, dtype=np.int32), np.ones(n), table, sums, width
+        )
         return sums
 
     def diagonal(self, table: Floats) -> Floats:
@@ -41,7 +43,9 @@ class Cells(NamedTuple):
     def dense(self, table: Floats, fill: Floats | float = 0.0) -> Floats:
         """(n_workers, true class, given label), with `fill` for labels that were never given."""
         m, k = self.n_workers, self.n_classes
-        require_memory(m * k * k, f"{m:,} full confusion matrices of {k:,} classes", "use the skills")
+        require_memory(
+            m * k * k, f"{m:,} full confusion matrices of {k:,} classes", "use the skills"
+        )
         matrices = np.empty((m, k, k))
         matrices[:] = fill
         matrices[self.worker, :, self.label] = table

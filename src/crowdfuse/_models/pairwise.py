@@ -67,11 +67,17 @@ class BradleyTerry(Ranker):
     def _fit(self, duels: Duels, engine: Engine) -> tuple[Floats, dict[str, Floats]]:
         strength = self._strengths(duels, engine)
         score = np.log(np.maximum(strength, 1e-100))
-        lead = np.sign(np.round(score[duels.left] - score[duels.right], 9)) * (2 * duels.left_won - 1)
-        return score, {"skill": np.bincount(duels.worker, (1 + lead) / 2) / np.bincount(duels.worker)}
+        lead = np.sign(np.round(score[duels.left] - score[duels.right], 9)) * (
+            2 * duels.left_won - 1
+        )
+        return score, {
+            "skill": np.bincount(duels.worker, (1 + lead) / 2) / np.bincount(duels.worker)
+        }
 
     def _strengths(self, duels: Duels, engine: Engine) -> Floats:
-        wins = np.bincount(np.where(duels.left_won, duels.left, duels.right), minlength=duels.n_items)
+        wins = np.bincount(
+            np.where(duels.left_won, duels.left, duels.right), minlength=duels.n_items
+        )
         chunks, strength = _split(duels, engine), np.full(duels.n_items, 1 / duels.n_items)
         convergence = Convergence(engine, self.name, self.max_iter, self.tol)
         for _ in convergence:
@@ -126,13 +132,16 @@ class NoisyBradleyTerry(Ranker):
 
         if self.max_iter:
             options = {"maxiter": self.max_iter, "ftol": self.tol, "gtol": 0}
-            x = unit * minimize(
-                *(scaled, x / unit),
-                jac=True,
-                method="L-BFGS-B",
-                options=options,
-                callback=lambda intermediate_result: history.append(intermediate_result.fun),
-            ).x
+            x = (
+                unit
+                * minimize(
+                    *(scaled, x / unit),
+                    jac=True,
+                    method="L-BFGS-B",
+                    options=options,
+                    callback=lambda intermediate_result: history.append(intermediate_result.fun),
+                ).x
+            )
         self.objective_, self.n_iter_ = np.array(history), len(history)
         self.scores_ = np.clip(x[:n], -_LIMIT, _LIMIT)
         skill, bias = special.expit(x[n + 1 :]).reshape(-1, 2).T
@@ -145,7 +154,9 @@ class _Slopes(NamedTuple):
     habits: Floats
 
 
-def noisy_loss(duels: Duels, smoothing: float, engine: Engine) -> Callable[[Floats], tuple[float, Floats]]:
+def noisy_loss(
+    duels: Duels, smoothing: float, engine: Engine
+) -> Callable[[Floats], tuple[float, Floats]]:
     """The negative log-likelihood per comparison and its gradient, as a function of all logits."""
     chunks, n = _split(duels, engine), duels.n_items
 
@@ -154,7 +165,10 @@ def noisy_loss(duels: Duels, smoothing: float, engine: Engine) -> Callable[[Floa
         habits = special.expit(x[n + 1 :]).reshape(-1, 2)
         sums = chunks.sum(_slopes, np.exp(x[:n]), habits)
         lead = x[:n] - x[n]
-        value = sums.log_likelihood + smoothing * (special.log_expit(lead) + special.log_expit(-lead)).sum()
+        value = (
+            sums.log_likelihood
+            + smoothing * (special.log_expit(lead) + special.log_expit(-lead)).sum()
+        )
         pull = -smoothing * np.tanh(lead / 2)
         gradient = np.concatenate(
             [sums.items + pull, [-pull.sum()], (sums.habits * habits * (1 - habits)).ravel()]

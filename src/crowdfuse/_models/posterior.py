@@ -30,7 +30,7 @@ class Expected(NamedTuple):
 
 
 def expect_table(
-    chunk: CellChunk, table: Floats, prior: Floats, floor: float = 0.0, out: Floats | None = None
+    chunk: CellChunk, table: Floats, prior: Floats, out: Floats | None = None
 ) -> Expected:
     """`table` is (n_cells, width). `prior` is (width,), or has a row for every task of the crowd.
 
@@ -39,19 +39,21 @@ def expect_table(
     width = table.shape[1]
     counts, mass = np.zeros(table.shape), np.zeros(width)
     log_likelihood = kernels.table_posterior(
-        *(chunk.crowd.task_start, chunk.cell, table, *_priors(chunk.crowd, prior), floor),
+        *(chunk.crowd.task_start, chunk.cell, table, *_priors(chunk.crowd, prior)),
         *(np.empty((1, width)) if out is None else out, counts, mass, width),
     )
     return Expected(counts, mass, log_likelihood)
 
 
-def table_posterior(chunk: CellChunk, table: Floats, prior: Floats, floor: float = 0.0) -> Floats:
+def table_posterior(chunk: CellChunk, table: Floats, prior: Floats) -> Floats:
     posterior = np.empty((chunk.crowd.n_tasks, table.shape[1]))
-    expect_table(chunk, table, prior, floor, posterior)
+    expect_table(chunk, table, prior, posterior)
     return posterior
 
 
-def expect_odds(chunk: CellChunk, odds: Floats, prior: Floats, out: Floats | None = None) -> Expected:
+def expect_odds(
+    chunk: CellChunk, odds: Floats, prior: Floats, out: Floats | None = None
+) -> Expected:
     """`odds` is (n_cells,). The likelihood leaves out each answer's chance under a wrong class."""
     crowd, width = chunk.crowd, chunk.crowd.n_classes
     agreement, mass = np.zeros(len(odds)), np.zeros((2, width))

@@ -30,7 +30,9 @@ def vote_counts(crowd: Crowd, weight: Floats | None = None, vote: int = 1) -> Fl
         start = np.append(0, np.cumsum(chosen))[crowd.vote_start[start]]
         worker, label = np.repeat(worker, np.diff(crowd.vote_start))[chosen], label[chosen]
     counts = np.zeros(shape)
-    kernels.add_votes(start, worker, label, np.ones(crowd.n_workers) if weight is None else weight, counts)
+    kernels.add_votes(
+        start, worker, label, np.ones(crowd.n_workers) if weight is None else weight, counts
+    )
     return counts
 
 

@@ -32,20 +32,26 @@ def pair_counts(crowd: Crowd, engine: Engine) -> tuple[Any, Array]:
     """
     m, panel = crowd.n_workers, _panels(crowd)
     n_pairs = min(float((np.bincount(panel).astype(float) ** 2).sum()), float(m) ** 2)
-    require_memory(6 * n_pairs, f"comparing {n_pairs:,.0f} pairs of workers", "use --method one-coin")
+    require_memory(
+        6 * n_pairs, f"comparing {n_pairs:,.0f} pairs of workers", "use --method one-coin"
+    )
     choice = panel * np.int64(crowd.n_classes) + crowd.label
     if choice.max() > 8 * len(choice):
         choice = np.unique(choice, return_inverse=True)[1]
 
     def meetings(place: Array) -> Any:
-        present = sparse.csr_array((np.ones(len(place)), (crowd.worker, place)), (m, place.max() + 1))
+        present = sparse.csr_array(
+            (np.ones(len(place)), (crowd.worker, place)), (m, place.max() + 1)
+        )
         return present @ present.T
 
     shared, agreed = engine.map(meetings, [panel, choice])
     both = (shared + 1j * agreed).tocoo()  # one pattern for the two counts
     apart = both.row != both.col
     both = sparse.csr_array((both.data[apart], (both.row[apart], both.col[apart])), (m, m))
-    return sparse.csr_array((both.data.real.copy(), both.indices, both.indptr), (m, m)), both.data.imag
+    return sparse.csr_array(
+        (both.data.real.copy(), both.indices, both.indptr), (m, m)
+    ), both.data.imag
 
 
 def _panels(crowd: Crowd) -> Array:

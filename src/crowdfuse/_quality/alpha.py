@@ -12,7 +12,9 @@ from .._types import Floats
 def differing_pairs(crowd: Crowd, distance: Floats | None = None) -> Floats:
     """(n_tasks,) the summed distance of ordered pairs of answers; by default 1 if they differ."""
     ones = np.ones(crowd.n_answers)
-    counts = sparse.csr_array((ones, crowd.label.copy(), crowd.task_start.copy()), (crowd.n_tasks, crowd.n_classes))
+    counts = sparse.csr_array(
+        (ones, crowd.label.copy(), crowd.task_start.copy()), (crowd.n_tasks, crowd.n_classes)
+    )
     counts.sum_duplicates()
     if distance is None:
         return crowd.task_sizes**2 - (counts * counts).sum(axis=1)

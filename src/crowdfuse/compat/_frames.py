@@ -23,7 +23,11 @@ ROLES = ("task", "worker", "label")
 
 def factorize(column: pd.Series, sort: bool = True) -> tuple[Codes, pd.Index]:
     """Codes, -1 for missing, and the values in the column's dtype."""
-    if isinstance(column.dtype, pd.StringDtype) and column.dtype.storage == "pyarrow" and len(column):
+    if (
+        isinstance(column.dtype, pd.StringDtype)
+        and column.dtype.storage == "pyarrow"
+        and len(column)
+    ):
         codes, values = dictionary(as_column(column, str(column.name)))
         if sort:
             order = pc.sort_indices(values).to_numpy()
@@ -59,7 +63,9 @@ class Frame:
             return cls.of(data[list(ROLES)].dropna(), sort)
         start, row = group_by(task, len(tasks))
         crowd = Crowd(len(workers), len(classes), start, worker.take(row), label.take(row))
-        return cls(crowd, tasks.rename("task"), workers.rename("worker"), classes.rename("label"), row)
+        return cls(
+            crowd, tasks.rename("task"), workers.rename("worker"), classes.rename("label"), row
+        )
 
     @property
     def empty(self) -> bool:
@@ -73,7 +79,9 @@ class Frame:
             classes = classes.append(pd.Index(new)).rename("label")
         gold = np.full(crowd.n_tasks, NO_GOLD, np.int32)
         gold[self.tasks.get_indexer(known.index)] = classes.get_indexer(known)
-        return replace(self, classes=classes, crowd=replace(crowd, n_classes=len(classes), gold=gold))
+        return replace(
+            self, classes=classes, crowd=replace(crowd, n_classes=len(classes), gold=gold)
+        )
 
     def fit(self, model: Any) -> Estimate:
         """Without the native checks: crowd-kit allows values such as tol=-inf."""
@@ -99,7 +107,9 @@ def stopping(tol: float) -> float:
 def aligned(values: pd.Series, index: pd.Index) -> Floats:
     """Values by id, with NaN for those that are missing."""
     values = values[~values.index.duplicated()]
-    return np.append(values.to_numpy(float, na_value=np.nan), np.nan)[values.index.get_indexer(index)]
+    return np.append(values.to_numpy(float, na_value=np.nan), np.nan)[
+        values.index.get_indexer(index)
+    ]
 
 
 def empty_series(name: str, dtype: Any = float) -> pd.Series:

@@ -22,7 +22,7 @@ from ..posterior import (
 )
 from .base import SingleLabel
 
-FLOOR = 1e-10  # the least count and the least probability
+FLOOR = 1e-10  # the least that a count or a probability may be in an M-step
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -57,12 +57,12 @@ class DawidSkene(SingleLabel):
         convergence = Convergence(engine, self.name, self.max_iter, self.tol)
         for _ in convergence:
             last = table, prior
-            sums = chunks.sum(expect_table, table, prior, FLOOR)
+            sums = chunks.sum(expect_table, table, prior)
             table, prior = self._table(cells, sums.counts), sums.mass / crowd.n_tasks
             convergence.record_gain(_objective(sums, *last, table, prior) / crowd.n_answers)
         self._cells, self._rows, self._counts, self.prior_ = cells, table, sums.counts, prior
         self._record(convergence)
-        proba = chunks.stack(table_posterior, *last, FLOOR) if last else start_shares(crowd)
+        proba = chunks.stack(table_posterior, *last) if last else start_shares(crowd)
         return Estimate(proba, cells.accuracy(sums.counts))
 
     @property
@@ -84,8 +84,12 @@ class DawidSkene(SingleLabel):
         return cells.by_worker(counts) + self.smoothing * cells.n_classes
 
 
-def _objective(sums: Expected, old: Floats, old_prior: Floats, table: Floats, prior: Floats) -> float:
+def _objective(
+    sums: Expected, old: Floats, old_prior: Floats, table: Floats, prior: Floats
+) -> float:
     # The posterior is old * old_prior / likelihood, so its entropy follows from the sums.
     entropy = sums.log_likelihood - sums.mass @ np.log(np.maximum(old_prior, FLOOR))
     gain = np.vdot(sums.counts, np.log(table / old))
-    return float(entropy + gain + (np.ones(len(old)) @ sums.counts) @ np.log(np.maximum(prior, FLOOR)))
+    return float(
+        entropy + gain + (np.ones(len(old)) @ sums.counts) @ np.log(np.maximum(prior, FLOOR))
+    )

@@ -49,13 +49,15 @@ class GLAD(SingleLabel):
         ability = np.ones(m)
         convergence = Convergence(engine, self.name, self.max_iter, self.tol)
         for _ in convergence:
-            objective = chunks.sum(_expect, ability, prior) - ((ability - ability_mean) ** 2).sum() / 2
+            objective = (
+                chunks.sum(_expect, ability, prior) - ((ability - ability_mean) ** 2).sum() / 2
+            )
             for _ in range(self.m_steps):
                 slopes, moved = chunks.sum(_step, ability)
                 newton = (slopes[:, 0] - (ability - ability_mean)) / (slopes[:, 1] + 1)
                 step = 0.5 * np.clip(newton, -0.5, 0.5)
                 ability = ability + step
-            change = np.sqrt(max(step @ step / m, moved / crowd.n_tasks))
+            change = max(float(step @ step) / m, moved / crowd.n_tasks) ** 0.5
             convergence.record(objective / crowd.n_answers, change)
         proba = chunks.stack(_posterior, ability, prior)
         self.ability_, self.log_ease_ = ability, chunks.stack(lambda chunk: chunk.log_ease)
@@ -83,7 +85,9 @@ class _Slopes(NamedTuple):
 
 def _with_state(crowd: Crowd, ease_mean: Floats) -> _Chunk:
     cells = CellChunk(crowd, np.arange(crowd.n_answers, dtype=np.int32))
-    return _Chunk(cells, ease_mean[crowd.task_span], np.ones(crowd.n_tasks), np.empty(crowd.n_answers))
+    return _Chunk(
+        cells, ease_mean[crowd.task_span], np.ones(crowd.n_tasks), np.empty(crowd.n_answers)
+    )
 
 
 def _expect(chunk: _Chunk, ability: Floats, prior: Floats, out: Floats | None = None) -> float:
@@ -99,7 +103,13 @@ def _expect(chunk: _Chunk, ability: Floats, prior: Floats, out: Floats | None = 
 def _step(chunk: _Chunk, ability: Floats) -> _Slopes:
     crowd, slopes = chunk.cells.crowd, np.zeros((len(ability), 2))
     moved = kernels.glad_step(
-        crowd.task_start, crowd.worker, chunk.agreement, ability, chunk.ease_mean, chunk.log_ease, slopes
+        crowd.task_start,
+        crowd.worker,
+        chunk.agreement,
+        ability,
+        chunk.ease_mean,
+        chunk.log_ease,
+        slopes,
     )
     return _Slopes(slopes, moved)
 

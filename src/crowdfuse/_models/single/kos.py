@@ -39,7 +39,9 @@ class KOS(SingleLabel):
 
     def _fit_classes(self, crowd: Crowd, engine: Engine) -> Estimate:
         if crowd.n_classes > 2:
-            raise InputError(f"kos needs two classes, not {crowd.n_classes:,}; use --method one-coin")
+            raise InputError(
+                f"kos needs two classes, not {crowd.n_classes:,}; use --method one-coin"
+            )
         message, score = -self._start(crowd), np.empty(crowd.n_tasks)
         chunks = engine.split(crowd, sums=crowd.n_workers)
         trust, energy = chunks.sum(_pass, np.zeros(crowd.n_workers), 1.0, message, score)
@@ -86,4 +88,6 @@ def _estimate(crowd: Crowd, score: Floats) -> Estimate:
     weight = np.log((right + 1) / (crowd.worker_sizes - right + 1))
     logit = side * np.clip(side * (vote_counts(crowd, weight) @ [-1, 1]), _LEAST_LOGIT, 30)
     second = 1 / (1 + np.exp(-logit))
-    return Estimate(np.column_stack([1 - second, second]), right / np.maximum(crowd.worker_sizes, 1))
+    return Estimate(
+        np.column_stack([1 - second, second]), right / np.maximum(crowd.worker_sizes, 1)
+    )

@@ -82,11 +82,18 @@ class MACE(SingleLabel):
         key = structure_keys(crowd)[1] if self.n_init > 1 else np.empty(0, np.uint64)
         for attempt in range(1, self.n_init):
             knows = 0.2 + 0.6 * keyed_uniform(key, 1, self.seed, attempt)[:, 0]
-            noise = keyed_uniform(mix(key[cells.worker]) + cells.label.astype(np.uint64), 1, self.seed, attempt)
+            noise = keyed_uniform(
+                mix(key[cells.worker]) + cells.label.astype(np.uint64), 1, self.seed, attempt
+            )
             yield Habits(1 - knows, knows, (0.5 + noise[:, 0]) / k, even)
 
     def _run(
-        self, habits: Habits, cells: Cells, chunks: Chunks[CellChunk], prior: Floats, convergence: Convergence
+        self,
+        habits: Habits,
+        cells: Cells,
+        chunks: Chunks[CellChunk],
+        prior: Floats,
+        convergence: Convergence,
     ) -> tuple[Habits, float]:
         def expect() -> tuple[Floats, float]:
             """Each cell's answers that were known, and the log-likelihood per answer."""

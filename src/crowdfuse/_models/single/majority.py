@@ -6,7 +6,7 @@ import numpy as np
 
 from ..._crowd import Crowd
 from ..._engine import Engine
-from ..._estimate import Estimate, best_class, best_labels
+from ..._estimate import Estimate, best_labels
 from ..base import Aggregator
 from ..votes import agreement, set_agreement, split_votes, vote_shares
 

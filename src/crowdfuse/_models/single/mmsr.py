@@ -72,9 +72,15 @@ class MMSR(SingleLabel):
         return keyed_uniform(structure_keys(crowd)[1], 1, self.seed)[:, 0]
 
 
-def _rank_one(matrix: Any, u: Floats, margin: float, engine: Engine, convergence: Convergence) -> Floats:
+def _rank_one(
+    matrix: Any, u: Floats, margin: float, engine: Engine, convergence: Convergence
+) -> Floats:
     """|x|, from u v' fitted to |matrix| by alternating trimmed means."""
-    start, column, value = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32), np.abs(matrix.data)
+    start, column, value = (
+        matrix.indptr.astype(np.int64),
+        matrix.indices.astype(np.int32),
+        np.abs(matrix.data),
+    )
     degree = np.diff(start)
     n_trimmed = max(int(degree[degree > 0].min()) // 2 - 1, 0)
     runs = spans(start, 1 + len(value) // 2**17)
@@ -95,7 +101,8 @@ def _rank_one(matrix: Any, u: Floats, margin: float, engine: Engine, convergence
         new_u = refit(u, new_v)
         du, dv = new_u - u, new_v - v  # new_u new_v' - u v' = du new_v' + u dv'
         move = (du @ du) * (new_v @ new_v) + (u @ u) * (dv @ dv) + 2 * (du @ u) * (new_v @ dv)
-        convergence.record(np.sqrt(max(move, 0)), np.sqrt(max(move, 0)))
+        distance = max(float(move), 0) ** 0.5
+        convergence.record(distance, distance)
         u, v = new_u, new_v
     return u * np.sqrt(np.linalg.norm(v) / np.linalg.norm(u))
 

@@ -76,7 +76,9 @@ class GoldMajority(SingleLabel):
 
     def _fit(self, crowd: Crowd, engine: Engine) -> Estimate:
         if crowd.gold is None or (crowd.gold == NO_GOLD).all():
-            raise InputError("gold-majority needs known labels: give --gold FILE, or gold= in Python")
+            raise InputError(
+                "gold-majority needs known labels: give --gold FILE, or gold= in Python"
+            )
         return super()._fit(crowd, engine)
 
     def _fit_classes(self, crowd: Crowd, engine: Engine) -> Estimate:

@@ -18,8 +18,21 @@ from .multilabel import BinaryRelevance
 from .pairwise import BradleyTerry, NoisyBradleyTerry
 
 __all__ = [
-    "GLAD", "KOS", "MACE", "MMSR", "BinaryRelevance", "BradleyTerry", "DawidSkene", "GoldMajorityVote",
-    "MajorityVote", "NoisyBradleyTerry", "OneCoinDawidSkene", "Wawa", "ZeroBasedSkill", "base", "utils",
+    "GLAD",
+    "KOS",
+    "MACE",
+    "MMSR",
+    "BinaryRelevance",
+    "BradleyTerry",
+    "DawidSkene",
+    "GoldMajorityVote",
+    "MajorityVote",
+    "NoisyBradleyTerry",
+    "OneCoinDawidSkene",
+    "Wawa",
+    "ZeroBasedSkill",
+    "base",
+    "utils",
 ]
 
 __getattr__ = absent_names(

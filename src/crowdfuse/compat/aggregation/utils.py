@@ -13,8 +13,17 @@ from ..._types import Array, Floats
 from .._frames import ROLES, aligned
 
 __all__ = [
-    "add_skills_to_data", "clone_aggregator", "evaluate", "evaluate_equal", "evaluate_in", "factorize",
-    "get_accuracy", "get_most_probable_labels", "manage_data", "named_series_attrib", "normalize_rows",
+    "add_skills_to_data",
+    "clone_aggregator",
+    "evaluate",
+    "evaluate_equal",
+    "evaluate_in",
+    "factorize",
+    "get_accuracy",
+    "get_most_probable_labels",
+    "manage_data",
+    "named_series_attrib",
+    "normalize_rows",
 ]
 
 T = TypeVar("T")
@@ -31,7 +40,9 @@ def evaluate_equal(row: pd.Series) -> int:
 
 
 def evaluate(
-    df_true: pd.DataFrame, df_pred: pd.DataFrame, evaluate_func: Callable[[pd.Series], int] = evaluate_in
+    df_true: pd.DataFrame,
+    df_pred: pd.DataFrame,
+    evaluate_func: Callable[[pd.Series], int] = evaluate_in,
 ) -> float:
     """The mean of `evaluate_func` over the true tasks, each of which needs one prediction."""
     both = df_pred.merge(df_true, on="task", suffixes=("_pred", "_true"))
@@ -76,7 +87,9 @@ def get_accuracy(data: pd.DataFrame, true_labels: pd.Series, by: str | None = No
     rows = rows.join(truth, on="task", how="inner")
     if "weight" not in rows:
         rows["weight"] = 1
-    rows["score"] = rows["weight"] * (rows["label"].to_numpy(object, na_value=None) == rows["true_label"].to_numpy(object))
+    rows["score"] = rows["weight"] * (
+        rows["label"].to_numpy(object, na_value=None) == rows["true_label"].to_numpy(object)
+    )
     rows = rows.sort_values("score", kind="stable").drop_duplicates(list(ROLES), keep="last")
     totals = rows if by is None else rows.groupby(by, observed=True)
     return totals["score"].sum() / totals["weight"].sum()
@@ -86,7 +99,9 @@ def add_skills_to_data(
     data: pd.DataFrame, skills: pd.Series, on_missing_skill: str, default_skill: float | None
 ) -> pd.DataFrame:
     """`data` with a `skill` column. `on_missing_skill` is "error", "value" or "ignore"."""
-    rows = data.assign(skill=filled_skills(aligned(skills, data["worker"]), on_missing_skill, default_skill))
+    rows = data.assign(
+        skill=filled_skills(aligned(skills, data["worker"]), on_missing_skill, default_skill)
+    )
     if on_missing_skill != "ignore":
         return rows
     kept = rows[rows["skill"].notna()].reset_index(drop=True)
@@ -98,7 +113,9 @@ def add_skills_to_data(
 def filled_skills(skills: Floats, on_missing: str, default: float | None) -> Floats:
     """NaN remains only under "ignore"."""
     if on_missing not in ("error", "value", "ignore"):
-        raise ValueError(f"on_missing_skill must be 'error', 'value' or 'ignore', not {on_missing!r}")
+        raise ValueError(
+            f"on_missing_skill must be 'error', 'value' or 'ignore', not {on_missing!r}"
+        )
     if (on_missing == "value") != (default is not None):
         raise ValueError("default_skill goes with on_missing_skill='value', and only with that")
     if on_missing == "error" and np.isnan(skills).any():

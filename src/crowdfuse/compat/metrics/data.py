@@ -35,14 +35,18 @@ def consistency(
     labels = aggregator.fit_predict(answers)
     frame = Frame.of(answers)
     crowd, first = frame.crowd, frame.crowd.task_start[:-1]
-    skill = aligned(_skills_of(aggregator) if workers_skills is None else workers_skills, frame.workers)
+    skill = aligned(
+        _skills_of(aggregator) if workers_skills is None else workers_skills, frame.workers
+    )
     products, logs = np.empty((2, crowd.n_tasks, crowd.n_classes))
     for label, vector in _vectors(frame, skill):
         vector = np.nan_to_num(vector, nan=1)  # a worker without a skill says nothing
         products[:, label] = np.multiply.reduceat(vector, first)
         with np.errstate(divide="ignore", invalid="ignore"):
             logs[:, label] = np.add.reduceat(np.log(vector), first)
-    lost = (products.max(axis=1) < 1e-290) & np.isfinite(logs.max(axis=1))  # underflow on a long task
+    lost = (products.max(axis=1) < 1e-290) & np.isfinite(
+        logs.max(axis=1)
+    )  # underflow on a long task
     products[lost] = special.softmax(logs[lost], axis=1)
     own = products[np.arange(crowd.n_tasks), frame.classes.get_indexer(labels.reindex(frame.tasks))]
     total = np.cumsum(products[:, _by_appearance(frame)], axis=1)[:, -1]
@@ -63,23 +67,30 @@ def uncertainty(
         workers_skills = _skills_of(aggregator.fit(answers))
     answers = answers.dropna(subset=["task", "worker", "label", compute_by])
     frame = Frame.of(answers)
-    skill = np.ones(len(frame.workers)) if workers_skills is None else aligned(workers_skills, frame.workers)
+    skill = (
+        np.ones(len(frame.workers))
+        if workers_skills is None
+        else aligned(workers_skills, frame.workers)
+    )
     if np.isnan(skill).any():
-        raise AssertionError(f"no skill for the workers {frame.workers[np.isnan(skill)][:10].tolist()}")
+        raise AssertionError(
+            f"no skill for the workers {frame.workers[np.isnan(skill)][:10].tolist()}"
+        )
     group, groups = factorize(answers[compute_by])
     sums, in_row_order = np.empty((len(groups), len(frame.classes))), np.empty(len(group))
     for label, vector in _vectors(frame, skill):
         in_row_order[frame.row] = vector
-        sums[:, label] = np.bincount(group, in_row_order, len(groups))
+        sums[:, label] = pd.Series(in_row_order).groupby(group).sum()  # a compensated sum
     sums = sums[:, _by_appearance(frame)]
-    for _ in range(2):  # the second time changes only the last bit, to crowd-kit's
-        totals = np.cumsum(sums, axis=1)[:, -1:]
-        sums = sums / np.where(totals > 0, totals, 1)
+    totals = sums.sum(axis=1, keepdims=True)
+    sums /= np.where(totals > 0, totals, 1)
     values = pd.Series(special.entr(sums).sum(axis=1), groups.rename(compute_by))
     return values.mean() if aggregate else values
 
 
-def alpha_krippendorff(answers: pd.DataFrame, distance: Callable[[Any, Any], float] | None = None) -> float:
+def alpha_krippendorff(
+    answers: pd.DataFrame, distance: Callable[[Any, Any], float] | None = None
+) -> float:
     """Krippendorff's alpha. The distance is by default 1 between different labels."""
     require_columns(answers)
     frame = Frame.of(answers)
@@ -88,7 +99,11 @@ def alpha_krippendorff(answers: pd.DataFrame, distance: Callable[[Any, Any], flo
     if len(frame.classes) == 1 or np.count_nonzero(pairable_counts(frame.crowd)) == 1:
         return 1.0
     labels = frame.classes.tolist()
-    table = None if distance is None else np.array([[distance(a, b) for b in labels] for a in labels], float)
+    table = (
+        None
+        if distance is None
+        else np.array([[distance(a, b) for b in labels] for a in labels], float)
+    )
     return krippendorff_alpha(frame.crowd, table)
 
 

@@ -22,7 +22,11 @@ def entropy_threshold(
     if not active.any():
         return answers.copy()
     entropy = uncertainty(answers[active], workers_skills, compute_by="worker", aggregate=False)
-    kept = answers[~answers["worker"].isin(entropy.index[entropy <= np.percentile(entropy, percentile)])]
+    kept = answers[
+        ~answers["worker"].isin(entropy.index[entropy <= np.percentile(entropy, percentile)])
+    ]
     if 2 * len(kept) <= len(answers):
-        warnings.warn("half or more of the answers were dropped; try a lower percentile", stacklevel=2)
+        warnings.warn(
+            "half or more of the answers were dropped; try a lower percentile", stacklevel=2
+        )
     return kept.copy()

@@ -65,7 +65,9 @@ class SkillVote(BaseClassificationAggregator):
             self._keep(pd.DataFrame())
             self.labels_ = empty_series("agg_label", object)
             return self
-        scores = self._scores(frame, filled_skills(aligned(self.skills_, frame.workers), "error", None))
+        scores = self._scores(
+            frame, filled_skills(aligned(self.skills_, frame.workers), "error", None)
+        )
         self._keep(frame.probas(scores))
         self.labels_ = frame.labels(scores)
         return self

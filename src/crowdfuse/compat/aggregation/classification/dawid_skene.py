@@ -41,7 +41,9 @@ class DawidSkene(Probabilistic):
             frame = frame.with_gold(true_labels)
         strategy = self.initial_error_strategy if initial_error is not None else None
         if strategy not in (None, "addition", "assign"):
-            raise ValueError(f"initial_error_strategy must be 'addition' or 'assign', not {strategy!r}")
+            raise ValueError(
+                f"initial_error_strategy must be 'addition' or 'assign', not {strategy!r}"
+            )
         first_errors = []
 
         class Started(dawid_skene.DawidSkene):
@@ -60,7 +62,8 @@ class DawidSkene(Probabilistic):
         return self
 
     def _set_fit(self, frame: Frame, model: Any, estimate: Estimate) -> None:
-        self._set_probas(frame, estimate.proba)
+        floor = dawid_skene.FLOOR if model.n_iter_ else 0
+        self._set_probas(frame, np.maximum(estimate.proba, floor, out=estimate.proba))
         self.priors_ = pd.Series(model.prior_, frame.classes, name="prior")
         self.loss_history_: list[float] = model.objective_.tolist()
 
@@ -103,9 +106,15 @@ def _first_errors(counts: pd.DataFrame, given: Any, strategy: str | None) -> pd.
         counts = counts.add(given, fill_value=0)
     else:
         if not counts.index.isin(given.index).all():
-            raise ValueError("to be assigned, initial_error needs every worker and label of the data")
-        if (given <= 1).all(axis=None) and not np.allclose(given.groupby("worker", observed=True).sum(), 1):
-            raise ValueError("as probabilities, each worker's columns of initial_error must sum to 1")
+            raise ValueError(
+                "to be assigned, initial_error needs every worker and label of the data"
+            )
+        if (given <= 1).all(axis=None) and not np.allclose(
+            given.groupby("worker", observed=True).sum(), 1
+        ):
+            raise ValueError(
+                "as probabilities, each worker's columns of initial_error must sum to 1"
+            )
         counts = given
     counts = counts.clip(lower=dawid_skene.FLOOR)
     return counts / counts.groupby("worker", observed=True).transform("sum")

@@ -45,7 +45,9 @@ class GLAD(Probabilistic):
                 return priors
 
         m_steps = max(min(self.m_step_max_iter, glad.GLAD.m_steps), 1)
-        model = WithPriors(max_iter=self.n_iter, tol=self.tol, m_steps=m_steps, progress=not self.silent)
+        model = WithPriors(
+            max_iter=self.n_iter, tol=self.tol, m_steps=m_steps, progress=not self.silent
+        )
         proba = frame.fit(model).proba
         self.alphas_ = frame.skills(model.ability_, "alpha")
         self.betas_ = pd.Series(model.log_ease_, frame.tasks, name="beta")

@@ -17,7 +17,9 @@ class GoldMajorityVote(ShareVote):
     """A vote weighted by accuracy on gold. Sets `skills_`, and on predicting `labels_` and `probas_`."""
 
     def fit(self, data: pd.DataFrame, true_labels: pd.Series) -> Self:  # type: ignore[override]
-        self.skills_ = get_accuracy(data[list(ROLES)], true_labels, "worker").astype(float).rename("skill")
+        self.skills_ = (
+            get_accuracy(data[list(ROLES)], true_labels, "worker").astype(float).rename("skill")
+        )
         return self
 
     def fit_predict(self, data: pd.DataFrame, true_labels: pd.Series) -> pd.Series:  # type: ignore[override]

@@ -44,7 +44,9 @@ class MACE(Probabilistic):
             def _starts(self, crowd: Crowd, cells: Cells) -> Iterator[mace.Habits]:
                 guesses, knows = draw(cells.n_workers, 2).T
                 strategy = draw(cells.n_workers, cells.n_classes)
-                yield mace.Habits(guesses, knows, strategy[cells.worker, cells.label], strategy.mean(axis=1))
+                yield mace.Habits(
+                    guesses, knows, strategy[cells.worker, cells.label], strategy.mean(axis=1)
+                )
                 yield from islice(super()._starts(crowd, cells), 1, None)
 
         model = Started(
@@ -61,5 +63,7 @@ class MACE(Probabilistic):
         return self._set_probas(frame, proba, None)
 
     def _draw(self, n: int, width: int) -> Floats:
-        rows = 1 + (1 + self.default_noise) * np.random.RandomState(self.random_state).rand(n, width)
+        rows = 1 + (1 + self.default_noise) * np.random.RandomState(self.random_state).rand(
+            n, width
+        )
         return rows / rows.sum(axis=1, keepdims=True)

@@ -35,7 +35,11 @@ class MajorityVote(Probabilistic):
             self.skills_ = frame.skills(estimate.skill)
             return self._set_probas(frame, estimate.proba)
         crowd = frame.crowd
-        self._set_probas(frame, weighted_shares(crowd, filled_skills(aligned(skills, frame.workers), *rule)))
+        self._set_probas(
+            frame, weighted_shares(crowd, filled_skills(aligned(skills, frame.workers), *rule))
+        )
         best = np.asarray(frame.classes.get_indexer(self.labels_))
-        self.skills_ = frame.skills(crowd.by_worker(best[crowd.task] == crowd.label) / crowd.worker_sizes)
+        self.skills_ = frame.skills(
+            crowd.by_worker(best[crowd.task] == crowd.label) / crowd.worker_sizes
+        )
         return self

@@ -42,7 +42,9 @@ class BinaryRelevance(Labelling):
             ticked = np.zeros(len(cells), np.int64)
             ticked[row[code == column]] = 1
             self.aggregators_[label] = aggregator = clone_aggregator(self.base_aggregator)
-            chosen[:, column] = aggregator.fit_predict(data.assign(label=ticked)).reindex(tasks) == 1
+            chosen[:, column] = (
+                aggregator.fit_predict(data.assign(label=ticked)).reindex(tasks) == 1
+            )
         names = classes.tolist()
         sets = [list(compress(names, ticks)) for ticks in chosen.tolist()]
         self.labels_ = pd.Series(sets, tasks, object, "agg_label")

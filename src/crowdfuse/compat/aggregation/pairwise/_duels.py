@@ -9,10 +9,16 @@ from ..._frames import factorize
 
 def duels_of(data: pd.DataFrame, with_workers: bool) -> tuple[Duels, pd.Index, pd.Index]:
     """(duels, sorted items, sorted workers). A row whose label is neither side is left out."""
-    codes, items = factorize(pd.concat([data["left"], data["right"], data["label"]], ignore_index=True))
+    codes, items = factorize(
+        pd.concat([data["left"], data["right"], data["label"]], ignore_index=True)
+    )
     left, right, winner = codes.reshape(3, -1)
-    worker, workers = factorize(data["worker"]) if with_workers else (np.zeros_like(left), pd.Index([0]))
-    valid = ((winner == left) | (winner == right)) & (np.minimum(np.minimum(left, right), worker) >= 0)
+    worker, workers = (
+        factorize(data["worker"]) if with_workers else (np.zeros_like(left), pd.Index([0]))
+    )
+    valid = ((winner == left) | (winner == right)) & (
+        np.minimum(np.minimum(left, right), worker) >= 0
+    )
     if not valid.all():
         return duels_of(data[valid], with_workers)
     won = (winner == left).astype(np.int32)

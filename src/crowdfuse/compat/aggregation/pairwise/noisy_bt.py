@@ -28,7 +28,9 @@ class NoisyBradleyTerry(BasePairwiseAggregator):
     def fit(self, data: pd.DataFrame) -> Self:
         duels, items, workers = duels_of(data, with_workers=True)
         if not len(items):
-            self.scores_, self.skills_, self.biases_ = map(empty_series, ("agg_score", "skill", "bias"))
+            self.scores_, self.skills_, self.biases_ = map(
+                empty_series, ("agg_score", "skill", "bias")
+            )
             return self
         model = pairwise.NoisyBradleyTerry(
             smoothing=self.regularization_ratio, max_iter=self.n_iter, tol=max(self.tol, 0)
@@ -36,7 +38,9 @@ class NoisyBradleyTerry(BasePairwiseAggregator):
         with running() as engine:
             score, figures = model._fit(duels, engine)
         self.scores_ = pd.Series(special.expit(score), items.rename("label"), name="agg_score")
-        self.skills_, self.biases_ = (pd.Series(figures[name], workers, name=name) for name in ("skill", "bias"))
+        self.skills_, self.biases_ = (
+            pd.Series(figures[name], workers, name=name) for name in ("skill", "bias")
+        )
         return self
 
     def fit_predict(self, data: pd.DataFrame) -> pd.Series:
