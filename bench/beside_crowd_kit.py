@@ -20,7 +20,7 @@ PEER_PARAMS = {"GLAD": {}, "KOS": {}, "MACE": {"n_restarts": 1}, "MMSR": {"n_ite
 def accuracy(model, answers, truth):
     try:
         return (model.fit_predict(answers).reindex(truth.index) == truth).mean()
-    except (ValueError, IndexError):  # KOS on more than two classes, or a fault of the peer's
+    except (ValueError, LookupError):  # KOS on more than two classes, or a fault of the peer's
         return np.nan
 
 

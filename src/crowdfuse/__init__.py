@@ -6,7 +6,7 @@
 {'t1': 'cat'}
 """
 
-from . import metrics, simulate
+from . import metrics, simulate, text
 from ._answers import Answers
 from ._api import aggregate, methods
 from ._backend import backend
@@ -16,6 +16,8 @@ from ._evaluate import evaluate
 from ._io.read import read
 from ._models.auto import Auto
 from ._models.base import Aggregator
+from ._models.features.matching import Matching
+from ._models.features.matching_paper import MatchingPaper
 from ._models.multi.mljmf import MLJMF
 from ._models.multi.mljmf_paper import MLJMFPaper
 from ._models.pairwise import BradleyTerry, NoisyBradleyTerry
@@ -46,6 +48,8 @@ __all__ = [
     "InputWarning",
     "MLJMFPaper",
     "MajorityVote",
+    "Matching",
+    "MatchingPaper",
     "NoisyBradleyTerry",
     "OneCoin",
     "Ranking",
@@ -60,4 +64,5 @@ __all__ = [
     "metrics",
     "read",
     "simulate",
+    "text",
 ]

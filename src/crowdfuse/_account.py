@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import SupportsInt
 
 from ._errors import InputError, counted
 
@@ -15,7 +16,7 @@ class Origin:
     name: str
     place: Callable[[int], str] = field(default=lambda row: f"row {row} (counting from 0)")
 
-    def error(self, cause: str, row: int | None = None) -> InputError:
+    def error(self, cause: str, row: SupportsInt | None = None) -> InputError:
         where = self.name if row is None else f"{self.name}, {self.place(int(row))}"
         return InputError(f"{where}: {cause}")
 

@@ -9,6 +9,8 @@ from ._errors import unknown
 from ._io.read import read
 from ._models.auto import Auto
 from ._models.base import Aggregator
+from ._models.features.matching import Matching
+from ._models.features.matching_paper import MatchingPaper
 from ._models.multi.mljmf import MLJMF
 from ._models.multi.mljmf_paper import MLJMFPaper
 from ._models.single.dawid_skene import DawidSkene
@@ -37,6 +39,8 @@ METHODS: dict[str, type[Aggregator]] = {
         GoldMajority,
         MLJMF,
         MLJMFPaper,
+        Matching,
+        MatchingPaper,
     )
 }
 
@@ -44,13 +48,23 @@ _READING = tuple(inspect.signature(read).parameters)[1:]
 _STOPPING = ("max_iter", "tol")
 
 
-def aggregate(answers: Any, method: str = "auto", *, gold: Any = None, **params: Any) -> Result:
+def aggregate(
+    answers: Any,
+    method: str = "auto",
+    *,
+    gold: Any = None,
+    tasks: Any = None,
+    worker_features: Any = None,
+    **params: Any,
+) -> Result:
     """Turn answers into labels, confidences and worker scores.
 
     Args:
         answers: an `Answers`, or whatever `read` takes.
         method: a name from `crowdfuse.methods()`.
         gold: known labels: a table or path with task and label, a pandas Series or a dict by task.
+        tasks: a table or path with task and either text or numeric columns, or a dict of texts.
+        worker_features: a table or path with worker and numeric or categorical columns.
         **params: the method's parameters, and any options of `read`. Every method takes
             `n_threads`, `seed` and `progress`. One that does not iterate ignores `max_iter` and
             `tol`; with `tol=0` the others run exactly `max_iter` iterations.
@@ -59,7 +73,10 @@ def aggregate(answers: Any, method: str = "auto", *, gold: Any = None, **params:
         InputError: for bad answers, an unknown method or parameter, or too large a model.
     """
     reading = {name: params.pop(name) for name in _READING if name in params}
-    return estimator(method, params).fit(read(answers, **reading), gold).result_
+    model = estimator(method, params)
+    return model.fit(
+        read(answers, **reading), gold, tasks=tasks, worker_features=worker_features
+    ).result_
 
 
 def methods() -> dict[str, type[Aggregator]]:

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from ._groups import offsets, owners
+from ._side import Side
 from ._types import Array, Codes, Floats, Offsets
 
 NO_GOLD = -1
@@ -30,6 +31,7 @@ class Crowd:
     vote: Array | None = None  # (n_votes,) int8: 1 ticked, -1 rejected
     unticked: int = -1  # -1 for "no", 0 for "unknown"
     gold: Array | None = None  # (n_tasks,) classes, or (n_tasks, n_classes) 0/1; else NO_GOLD
+    side: Side | None = None  # of the whole crowd, in a chunk too
     first_task: int = 0  # where a chunk lies in its crowd
     first_answer: int = 0
 
@@ -135,5 +137,6 @@ class Crowd:
             worker=self.worker[keep],
             label=self.label[keep],
             gold=None if self.gold is None else self.gold[tasks],
+            side=self.side and self.side.for_tasks(tasks),
         )
         return crowd, tasks

@@ -22,10 +22,12 @@ class Result:
     Attributes:
         answers: the answers that were aggregated.
         method: the name of the method.
+        estimator: the fitted estimator, with the method's own attributes.
         description: one line on what the method did.
     """
 
-    def __init__(self, answers: Answers, method: str, estimate: Estimate) -> None:
+    def __init__(self, answers: Answers, method: str, estimate: Estimate, estimator: Any) -> None:
+        self.estimator = estimator
         self.answers = answers
         self.method = method
         self.description = estimate.description or method

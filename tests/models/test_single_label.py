@@ -147,5 +147,7 @@ def test_extreme_shapes(method, shape):
     gold = made.truth[: shape[0] // 10 + 1] if method == "gold-majority" else None
     result = cf.aggregate(made.answers, method, gold=gold, max_iter=3)
     assert np.isfinite(result.proba).all()
-    if method not in ("dawid-skene", "mmsr") or shape[1] == 40:  # they need several answers a worker
+    if (
+        method not in ("dawid-skene", "mmsr") or shape[1] == 40
+    ):  # they need several answers a worker
         assert cf.evaluate(result, made.truth)["accuracy"] > 0.7

@@ -3,21 +3,29 @@
 from .factors import multiplicative_update, sweep_answers
 from .grouping import group_by, last_of_key
 from .logistic import add_meetings, glad_odds, glad_step, noisy_comparisons
+from .matching import add_worker_gradients, logistic_loss, matching_degree
 from .pairs import products_to_affinities, worker_products
 from .posterior import odds_posterior, table_posterior
 from .sparse import add_sparse_dot
+from .topics import add_text_topics, biterm_likelihood, biterm_sweep
 from .trimming import trimmed_ratios
 from .votes import add_votes, choose_classes, pass_messages, vote_agreement
 
 __all__ = [
     "add_meetings",
     "add_sparse_dot",
+    "add_text_topics",
     "add_votes",
+    "add_worker_gradients",
+    "biterm_likelihood",
+    "biterm_sweep",
     "choose_classes",
     "glad_odds",
     "glad_step",
     "group_by",
     "last_of_key",
+    "logistic_loss",
+    "matching_degree",
     "multiplicative_update",
     "noisy_comparisons",
     "odds_posterior",

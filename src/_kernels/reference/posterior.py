@@ -39,7 +39,11 @@ def odds_posterior(
 ) -> float:
     n_tasks = len(task_start) - 1
     entry = owners(task_start) * width + label
-    logits = np.bincount(entry, np.log(odds)[cell], n_tasks * width).reshape(n_tasks, width).astype(float, copy=False)
+    logits = (
+        np.bincount(entry, np.log(odds)[cell], n_tasks * width)
+        .reshape(n_tasks, width)
+        .astype(float, copy=False)
+    )
     log_total = _softmax(logits, prior, prior_row)
     agreement += np.bincount(cell, logits.ravel()[entry], len(odds))
     mass[1] += np.diff(task_start) @ logits

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from ..arrays import Codes, Matrix, Offsets, Vector
+from ..arrays import Matrix, Offsets, Vector
 
 
 def owners(start: Offsets) -> NDArray[np.intp]:
@@ -29,6 +29,6 @@ def group_sums(start: Offsets, weight: Vector, rows: Matrix) -> Matrix:
     return as_csr(start, np.arange(len(rows)), weight, len(rows)) @ rows
 
 
-def key_sums(key: Codes, rows: Matrix, n_keys: int) -> Matrix:
+def key_sums(key: NDArray[Any], rows: Matrix, n_keys: int) -> Matrix:
     """(n_keys, width): the sum of the rows that have each key."""
     return as_csr(np.arange(len(key) + 1), key, np.ones(len(key)), n_keys).T @ rows

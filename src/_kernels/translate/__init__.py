@@ -29,8 +29,9 @@ _VECTOR = """\
     ctypedef double v{n}
     v{n}* at{n}(const double*, Py_ssize_t)
     v{n} splat{n}(v{n})
-    v{n} max{n}(v{n}, v{n})
-    v{n} sqrt{n}(v{n})
+    v{n} max{n}v(v{n}, v{n})
+    v{n} sqrt{n}v(v{n})
+    v{n} exp{n}v(v{n})
     double add_lanes{n}(double, v{n})"""
 
 

@@ -119,7 +119,7 @@ class _OnePiece(ast.NodeTransformer):
             return node
         n = self.piece.size
         arguments = ", ".join(f"splat{n}({self.text(argument)})" for argument in node.args)
-        return _expression(f"{ast.unparse(node.func)}{n}({arguments})")
+        return _expression(f"{ast.unparse(node.func)}{n}v({arguments})")
 
 
 def _expression(text: str) -> ast.expr:

@@ -1,5 +1,6 @@
 /* What the translated loops need from C: a processor test, a bounds check and short vectors. */
 #include <math.h>
+#include <stdint.h>
 
 #if defined(_M_X64)
 __declspec(dllimport) int __stdcall IsProcessorFeaturePresent(unsigned long);
@@ -19,8 +20,8 @@ static inline Py_ssize_t within(Py_ssize_t i, Py_ssize_t n) {
 typedef double v1;
 #define at1(p, i) ((double*)(p) + (i))
 #define splat1(x) (x)
-#define sqrt1 sqrt
-static inline v1 max1(v1 a, v1 b) { return a > b ? a : b; }
+#define sqrt1v sqrt
+static inline v1 max1v(v1 a, v1 b) { return a > b ? a : b; }
 static inline double add_lanes1(double sum, v1 x) { return sum + x; }
 
 /* Lanes are added in order, so that vectors of every length give the same bits. */
@@ -30,11 +31,11 @@ typedef double v2 __attribute__((vector_size(16), aligned(8)));
 #define splat2(x) ((x) - (v2){0})
 static inline double add_lanes2(double sum, v2 x) { return sum + x[0] + x[1]; }
 #if defined(__x86_64__)
-#define max2(a, b) ((v2)_mm_max_pd(a, b))
-#define sqrt2(x) ((v2)_mm_sqrt_pd(x))
+#define max2v(a, b) ((v2)_mm_max_pd(a, b))
+#define sqrt2v(x) ((v2)_mm_sqrt_pd(x))
 #else
-static inline v2 max2(v2 a, v2 b) { return (v2){max1(a[0], b[0]), max1(a[1], b[1])}; }
-static inline v2 sqrt2(v2 x) { return (v2){sqrt(x[0]), sqrt(x[1])}; }
+static inline v2 max2v(v2 a, v2 b) { return (v2){max1v(a[0], b[0]), max1v(a[1], b[1])}; }
+static inline v2 sqrt2v(v2 x) { return (v2){sqrt(x[0]), sqrt(x[1])}; }
 #endif
 #endif
 
@@ -42,7 +43,30 @@ static inline v2 sqrt2(v2 x) { return (v2){sqrt(x[0]), sqrt(x[1])}; }
 typedef double v4 __attribute__((vector_size(32), aligned(8)));
 #define at4(p, i) ((v4*)((p) + (i)))
 #define splat4(x) ((x) - (v4){0})
-#define max4(a, b) ((v4)_mm256_max_pd(a, b))
-#define sqrt4(x) ((v4)_mm256_sqrt_pd(x))
+#define max4v(a, b) ((v4)_mm256_max_pd(a, b))
+#define sqrt4v(x) ((v4)_mm256_sqrt_pd(x))
 static inline double add_lanes4(double sum, v4 x) { return sum + x[0] + x[1] + x[2] + x[3]; }
+#endif
+
+/* exp for |x| < 700, to about 1 ulp: x = n log 2 + r, a Taylor series in r, and n put in the
+   exponent. Adding 1.5 * 2^52 rounds to an integer and leaves it in the low bits. */
+#if defined(__GNUC__)
+#define DEFINE_EXP(n) \
+static inline v##n exp##n##v(v##n x) { \
+    typedef uint64_t bits __attribute__((vector_size(8 * n))); \
+    v##n shifted = x * 1.4426950408889634 + 6755399441055744.0; \
+    v##n whole = shifted - 6755399441055744.0; \
+    v##n r = x - whole * 0.693147180369123816490 - whole * 1.90821492927058770002e-10; \
+    v##n r2 = r * r, r4 = r2 * r2; \
+    v##n low = (1.0 / 2 + r * (1.0 / 6)) + r2 * (1.0 / 24 + r * (1.0 / 120)); \
+    v##n mid = (1.0 / 720 + r * (1.0 / 5040)) + r2 * (1.0 / 40320 + r * (1.0 / 362880)); \
+    v##n top = (1.0 / 3628800 + r * (1.0 / 39916800)) + r2 * (1.0 / 479001600 + r * (1.0 / 6227020800)); \
+    v##n series = 1.0 + (r + r2 * (low + r4 * (mid + r4 * top))); \
+    return (v##n)((bits)series + ((bits)shifted << 52)); \
+}
+DEFINE_EXP(2)
+#if defined(__AVX2__)
+DEFINE_EXP(4)
+#endif
+static inline v1 exp1v(v1 x) { return exp2v((v2){x, x})[0]; }
 #endif

@@ -11,10 +11,10 @@ import numpy as np
 from .._backend import kernels
 from .._comparisons import Duels, Ranking, read_comparisons
 from .._engine import Chunks, Convergence, Engine, running
+from .._estimator import Estimator
 from .._lazy import pa, special
 from .._params import NonNegative, Steps
 from .._types import Floats
-from .base import Estimator
 
 _LIMIT = 30.0  # of any logit
 

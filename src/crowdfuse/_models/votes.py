@@ -95,5 +95,7 @@ def binary_crowds(crowd: Crowd) -> Iterator[tuple[Crowd, Array | slice]]:
         said = np.full(crowd.n_answers, 0 if crowd.unticked else -1, np.int32)
         said[answer[entries]] = vote[entries] > 0
         gold = None if crowd.gold is None else crowd.gold[:, label].astype(np.int32)
-        binary = Crowd(crowd.n_workers, 2, crowd.task_start, crowd.worker, said, gold=gold)
+        binary = Crowd(
+            crowd.n_workers, 2, crowd.task_start, crowd.worker, said, gold=gold, side=crowd.side
+        )
         yield (binary, slice(None)) if crowd.unticked else binary.answers_where(said >= 0)

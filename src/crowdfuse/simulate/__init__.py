@@ -1,6 +1,8 @@
 """Made-up crowds with known truth, for tests, benchmarks and planning."""
 
 from ._crowds import Simulation, crowd
+from ._injection import inject_profiles
 from ._spammers import add_spammers
+from ._topical import topical_crowd
 
-__all__ = ["Simulation", "add_spammers", "crowd"]
+__all__ = ["Simulation", "add_spammers", "crowd", "inject_profiles", "topical_crowd"]

@@ -29,11 +29,14 @@ class Simulation:
         answers: what the workers said.
         truth: Arrow table of task and label, a list where the crowd is multi-label.
         workers: Arrow table of worker, kind ("honest" or a kind of spammer) and accuracy.
+        tasks, worker_features: Arrow tables for `aggregate`, where the simulation has them.
     """
 
     answers: Answers
     truth: pa.Table
     workers: pa.Table
+    tasks: pa.Table | None = None
+    worker_features: pa.Table | None = None
 
 
 def crowd(

@@ -1,0 +1,196 @@
+"""Tables about tasks and workers, joined to answers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .._answers import Answers
+from .._columns import BLANK, as_text, encode, is_list, is_text, positions
+from .._errors import counted, listed, shown, warn
+from .._lazy import pa, pc, sparse
+from .._side import Side, WorkerFeatures
+from .._types import Array, Codes, Floats
+from .long import TASK, WORKER
+from .tables import Table, load_table
+
+TEXT = ("text", "sentence", "tweet", "content", "body")
+_MOST_CODES = 20
+_MISSING = ("", "na", "n/a", "nan", "null", "none")  # in a column that is otherwise numbers
+
+
+def with_side(answers: Answers, tasks: Any = None, worker_features: Any = None) -> Answers:
+    """`answers` with a table of task text or numbers, a table of worker features, or both."""
+    if tasks is None and worker_features is None:
+        return answers
+    side = answers._crowd.side or Side()
+    if tasks is not None:
+        if isinstance(tasks, Mapping) and all(isinstance(text, str) for text in tasks.values()):
+            tasks = {"task": list(tasks), "text": list(tasks.values())}
+        side = _with_tasks(side, Keyed(load_table(tasks, "tasks"), "task", TASK), answers)
+    if worker_features is not None:
+        table = Keyed(load_table(worker_features, "worker features"), "worker", WORKER)
+        side = replace(side, features=_features(table, answers))
+    return replace(answers, _crowd=replace(answers._crowd, side=side))
+
+
+class Keyed:
+    """A table with one row for each id. Rows that repeat exactly count once."""
+
+    def __init__(self, table: Table, role: str, known: Sequence[str]) -> None:
+        key = table.find(role, known)
+        if key is None:
+            raise table.missing(f"{role} column")
+        self.table, self._role = table, role
+        self._codes, self.ids = encode(table.column_at(key), f"{table.origin.name}: {role}")
+        if (self._codes == BLANK).any():
+            raise table.origin.error(f"the {role} is blank", int(self._codes.argmin()))
+        self._first = np.unique(self._codes, return_index=True)[1]
+        self.others = [i for i in range(len(table.names)) if i != key]
+
+    def column(self, index: int) -> pa.ChunkedArray:
+        column = self.table.column_at(index)
+        if len(self._first) == len(column):
+            return column
+        values = column.to_pylist()
+        for row in np.flatnonzero(self._first[self._codes] != np.arange(len(values))):
+            if repr(values[row]) != repr(values[self._first[self._codes[row]]]):
+                name = shown(self.ids[self._codes[row]].as_py())
+                cause = f"{self._role} {name} is repeated with another {self.table.names[index]!r}"
+                raise self.table.origin.error(cause, row)
+        return column.take(self._first)
+
+    def numbers(self, index: int) -> Floats | None:
+        """The column with NaN for gaps, or None if it is not numeric."""
+        column = self.column(index)
+        if pa.types.is_dictionary(column.type) or pa.types.is_temporal(column.type):
+            return None
+        if is_text(column):
+            column = pc.utf8_trim_whitespace(as_text(column))
+            column = pc.if_else(pc.is_in(pc.utf8_lower(column), pa.array(_MISSING)), None, column)
+        try:
+            values = column.cast(pa.float64(), safe=False).to_numpy()
+        except pa.ArrowException:
+            return None
+        if (huge := np.abs(values) > 1e150).any():
+            cause = f"{self.table.names[index]!r} is infinite or too large"
+            raise self.table.origin.error(cause, self._first[huge.argmax()])
+        return values
+
+    def rows_of(self, ids: pa.Array) -> Codes:
+        """Each id's row, or BLANK."""
+        rows, origin = positions(ids, self.ids), self.table.origin
+        if (rows == BLANK).all():
+            raise origin.error(
+                f"shares no {self._role} with the answers: it has {listed(self.ids[:4].to_pylist(), 3)},"
+                f" and they have {listed(ids[:4].to_pylist(), 3)}"
+            )
+        if n_absent := int((rows == BLANK).sum()):
+            absent = counted(n_absent, self._role)
+            warn(f"{origin.name}: has no row for {absent} of the answers, taken to be average")
+        return rows
+
+
+def _with_tasks(side: Side, keyed: Keyed, answers: Answers) -> Side:
+    table, rows = keyed.table, keyed.rows_of(answers._answered_ids)
+    text = table.find("text", TEXT)
+    if text is None:
+        numeric = dict(named for index in keyed.others for named in _numeric_columns(keyed, index))
+        if numeric:
+            numbers = np.column_stack([_filled(values, rows) for values in numeric.values()])
+            return replace(side, text=None, numbers=numbers, number_names=tuple(numeric))
+        if len(keyed.others) != 1:
+            raise table.missing("column named text, and no numeric ones")
+        text = keyed.others[0]
+    column = keyed.column(text)
+    if pa.types.is_nested(column.type):
+        raise table.origin.error(f"{table.names[text]!r} must hold text, not {column.type}")
+    texts = as_text(column).combine_chunks().take(pa.array(rows, mask=rows == BLANK))
+    return replace(side, text=texts, numbers=None, number_names=())
+
+
+def _numeric_columns(keyed: Keyed, index: int) -> Iterator[tuple[str, Floats]]:
+    """A numeric column, or each place of a column of vectors."""
+    name, column = keyed.table.names[index], keyed.column(index)
+    if not is_list(column):
+        if (values := keyed.numbers(index)) is not None and not np.isnan(values).all():
+            yield name, values
+        return
+    sizes = pc.list_value_length(column).fill_null(0).to_numpy()
+    vectors = np.full((len(sizes), sizes.max()), np.nan)
+    try:
+        flat = pc.list_flatten(column).cast(pa.float64()).to_numpy()
+        vectors[sizes > 0] = np.where(np.abs(flat) < 1e150, flat, np.nan).reshape(
+            np.count_nonzero(sizes), -1
+        )
+    except (pa.ArrowException, ValueError):
+        raise keyed.table.origin.error(
+            f"{name!r} must hold lists of numbers of one length"
+        ) from None
+    yield from ((f"{name}[{i}]", values) for i, values in enumerate(vectors.T))
+
+
+def _filled(values: Floats, rows: Codes) -> Floats:
+    """The values at `rows`, with the mean in every gap."""
+    known = values[~np.isnan(values)]
+    return np.nan_to_num(np.append(values, np.nan)[rows], nan=known.mean() if len(known) else 0)
+
+
+def _features(keyed: Keyed, answers: Answers) -> WorkerFeatures:
+    if not keyed.others:
+        raise keyed.table.missing("column of features")
+    rows, m = keyed.rows_of(answers.worker_ids), answers.n_workers
+    others = np.setdiff1d(np.arange(len(keyed.ids)), rows)
+    ids = [answers.worker_ids, keyed.ids.take(others)]
+    rows = np.append(rows, others)
+    blocks, names, columns = [sparse.csc_array((len(rows), 0))], [], []
+    for index in keyed.others:
+        name = keyed.table.names[index]
+        if (values := keyed.numbers(index)) is None:
+            codes, levels = encode(keyed.column(index), f"{keyed.table.origin.name}: {name}")
+            block, labels = _levels(np.append(codes, BLANK)[rows], as_text(levels).to_pylist(), m)
+        else:
+            block, labels = _of_numbers(_filled(values, rows), m)
+        blocks.append(block)
+        names += [name + label for label in labels]
+        columns += [name] * len(labels)
+    matrix = sparse.hstack(blocks, format="csc")
+    del blocks
+    same_type = ids[0].type == ids[1].type
+    all_ids = pa.concat_arrays(ids if same_type else [as_text(part) for part in ids])
+    return WorkerFeatures(all_ids, matrix, (np.arange(len(rows)) < m) @ matrix / m, names, columns)
+
+
+def _of_numbers(values: Floats, m: int) -> tuple[Any, list[str]]:
+    """The number, with a spread of 1 among the crowd's workers. A constant gives no feature.
+
+    Numbers are often codes, or hold a default. So each of a few whole numbers, and any value that
+    many workers share, is a level too.
+    """
+    mean, spread = values[:m].mean(), values[:m].std()
+    if spread <= 1e-12 * abs(mean):
+        return sparse.csc_array((len(values), 0)), []
+    if np.isin(values, (0, 1)).all():
+        return sparse.csc_array(values[:, None]), [""]
+    dense = 2 * np.count_nonzero(values) > len(values)  # else centring would fill a sparse column
+    number = sparse.csc_array((values - dense * mean)[:, None] / spread)
+    levels, sizes = np.unique(values[:m], return_counts=True)
+    if len(levels) > _MOST_CODES or (levels % 1).any():
+        levels = levels[sizes >= max(m / 10, _MOST_CODES)]
+    if len(sizes) == 2 or not len(levels) or not dense:
+        return number, [""]
+    codes = np.where(np.isin(values, levels), np.searchsorted(levels, values), BLANK)
+    block, labels = _levels(codes, [f"{level:g}" for level in levels], m)
+    return sparse.hstack([number, block], format="csc"), ["", *labels]
+
+
+def _levels(codes: Array, levels: list[str], m: int) -> tuple[Any, list[str]]:
+    """A 0/1 feature for each level, in sorted order, that some of the crowd's workers have."""
+    sizes = np.bincount(codes[:m][codes[:m] != BLANK], minlength=len(levels))
+    kept = sorted(np.flatnonzero((sizes > 0) & (sizes < m)), key=levels.__getitem__)
+    row = np.flatnonzero(codes != BLANK)
+    block = sparse.csc_array((np.ones(len(row)), (row, codes[row])), (len(codes), len(levels)))
+    return block[:, kept], [f"={levels[i]}" for i in kept]

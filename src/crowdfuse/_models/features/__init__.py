@@ -1,0 +1,1 @@
+"""Methods that also use what the tasks say and who the workers are."""

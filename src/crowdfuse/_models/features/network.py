@@ -1,0 +1,241 @@
+"""What both matching methods share: the sweeps over answers, and what a user asks of the fit.
+
+Each writes its match as g = x_task . y_worker, so an answer costs O(topics) however many features
+there are, and nothing is sized tasks x workers.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from ..._backend import kernels
+from ..._crowd import Crowd
+from ..._engine import Chunks, Engine
+from ..._errors import InputError
+from ..._estimate import Estimate
+from ..._evaluate import evaluate
+from ..._io.read import read
+from ..._io.side import with_side
+from ..._lazy import pa, special
+from ..._params import Count
+from ..._types import Floats
+from ..cells import CellChunk
+from ..posterior import expect_odds, start_odds
+from ..single.base import SingleLabel
+from .task_space import TaskSpace, task_space
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class MatchingBase(SingleLabel):
+    uses_side = True
+
+    n_topics: Count = 8
+
+    def choose_topics(
+        self,
+        answers: Any,
+        validation: Any,
+        candidates: Iterable[int] = range(2, 11),
+        *,
+        gold: Any = None,
+        tasks: Any = None,
+        worker_features: Any = None,
+    ) -> Self:
+        """Fit with the number of topics that is most accurate on the `validation` labels.
+
+        Those labels are never fitted on. Sets `n_topics`, and `validation_accuracy_` by candidate.
+        """
+        answers = with_side(read(answers), tasks, worker_features)
+        if answers._crowd.side is None or not answers._crowd.side.has_tasks:
+            raise InputError("choosing the number of topics needs the tasks' text: give --tasks")
+        accuracy = {
+            n: evaluate(replace(self, n_topics=n).fit(answers, gold).result_, validation)[
+                "accuracy"
+            ]
+            for n in candidates
+        }
+        if not accuracy:
+            raise InputError("no candidates for the number of topics")
+        self.validation_accuracy_ = accuracy
+        return self.set_params(n_topics=max(accuracy, key=accuracy.__getitem__)).fit(answers, gold)
+
+    def top_words(self, n: int = 10) -> list[list[str]]:
+        """Each topic's likeliest words."""
+        if (topics := self._fitted().topics) is None:
+            raise InputError("there are no topics, because the model was fitted without text")
+        return topics.top_words(n)
+
+    def topic_accuracy(self) -> pa.Table:
+        """worker, then their expected accuracy on a task typical of each topic.
+
+        Workers of the features table who have not answered come last.
+        """
+        self._fitted()
+        return pa.table({"worker": self._worker_ids, **self._topic_columns()})
+
+    def best_workers(self, task: Any = None, n: int = 10) -> pa.Table:
+        """worker, expected_accuracy and n_answers of the best matches for a new task.
+
+        `task` is its text, or its numbers. Workers of the features table who have not answered yet
+        are judged by their features.
+        """
+        x = self._x(self._fitted().of_new(task))
+        chance = special.expit(self._y @ x[0])
+        n_answers = np.pad(self._sizes, (0, len(chance) - len(self._sizes)))
+        table = pa.table(
+            {"worker": self._worker_ids, "expected_accuracy": chance, "n_answers": n_answers}
+        )
+        return table.take(np.argsort(-chance, kind="stable")[:n])
+
+    def feature_importance(self) -> pa.Table:
+        """feature (a column of the table) and importance, the largest first.
+
+        Importance is how far the match, in log-odds, moves when that column is set to its mean: a
+        root mean square over workers and tasks.
+        """
+        x, features = self._x(self._fitted().rows), self._features
+        if features is None:
+            raise InputError("the model was fitted without worker features")
+        moment, m = x.T @ x / len(x), len(self._sizes)
+        names, importance = list(dict.fromkeys(features.columns)), []
+        for name in names:
+            change = self._effect(np.flatnonzero(np.array(features.columns) == name))[:m]
+            importance.append(np.sqrt(max(np.vdot(change @ moment, change), 0) / m))
+        table = pa.table(
+            {"feature": pa.array(names, pa.string()), "importance": np.array(importance)}
+        )
+        return table.sort_by([("importance", "descending")])
+
+    def _set_inputs(self, crowd: Crowd, engine: Engine) -> None:
+        self._space = task_space(crowd.side, crowd.n_tasks, self.n_topics, self.seed, engine)
+        self._features = crowd.side.features if crowd.side else None
+        self._sizes = crowd.worker_sizes
+        self._y: Floats = np.empty((0, 0))  # a row for each worker, the unseen ones too
+
+    def _x(self, topics: Floats) -> Floats:
+        raise NotImplementedError
+
+    def _effect(self, features: Any) -> Floats:
+        """What `_y` loses when these features are set to their means."""
+        raise NotImplementedError
+
+    def _fitted(self) -> TaskSpace:
+        if hasattr(self, "estimators_"):
+            raise InputError("each label has a model of its own: ask one of estimators_")
+        if not hasattr(self, "_y"):
+            raise InputError("call fit first")
+        return self._space
+
+    @property
+    def _worker_ids(self) -> pa.Array:
+        return self._answers.worker_ids if self._features is None else self._features.ids
+
+    def _topic_columns(self) -> dict[str, Floats]:
+        if not self._space.names:
+            return {}
+        chance = special.expit(self._x(self._space.typical()) @ self._y.T)
+        return {
+            f"accuracy_{name}": row for name, row in zip(self._space.names, chance, strict=True)
+        }
+
+    def _estimate(self, crowd: Crowd, chunks: Chunks[Chunk], proba: Floats, x: Floats) -> Estimate:
+        expected = chunks.sum(_expected_right, x, self._y[: crowd.n_workers])
+        columns = {
+            name: values[: crowd.n_workers] for name, values in self._topic_columns().items()
+        }
+        return Estimate(proba, expected / np.maximum(crowd.worker_sizes, 1), columns)
+
+
+class Chunk(NamedTuple):
+    cells: CellChunk  # each answer is a cell of its own
+    agreement: Floats  # (n_answers,) r: the posterior of the answer's own class
+    scratch: Floats  # (2, n_answers)
+
+
+class Slopes(NamedTuple):
+    loss: float
+    of_y: Floats  # (n_workers, width)
+
+
+def split_answers(crowd: Crowd, engine: Engine, width: int) -> Chunks[Chunk]:
+    """Chunks whose agreement starts from the vote shares."""
+    return engine.split(crowd, work=4 + width, sums=crowd.n_workers * width).map(_started)
+
+
+def _started(crowd: Crowd) -> Chunk:
+    cells = CellChunk(crowd, np.arange(crowd.n_answers, dtype=np.int32))
+    return Chunk(cells, start_odds(cells, crowd.n_answers).counts, np.empty((2, crowd.n_answers)))
+
+
+def degrees(chunk: Chunk, x: Floats, y: Floats) -> Floats:
+    """g for each answer, in the chunk's scratch."""
+    crowd, degree = chunk.cells.crowd, chunk.scratch[0]
+    kernels.matching_degree(
+        crowd.task_start, crowd.worker, x[crowd.task_span], y, degree, y.shape[1]
+    )
+    return degree
+
+
+def slopes(chunk: Chunk, x: Floats, y: Floats, of_x: Floats | None = None) -> Slopes:
+    """The cross-entropy of sigmoid(g) against the agreement, with its gradient by y and, added to
+    the chunk's rows of `of_x`, by x."""
+    crowd, slope = chunk.cells.crowd, degrees(chunk, x, y)
+    loss = kernels.logistic_loss(chunk.agreement, slope, chunk.scratch[1])
+    if of_x is not None:
+        kernels.add_sparse_dot(
+            crowd.task, crowd.worker, slope, y, of_x[crowd.task_span], y.shape[1]
+        )
+    return Slopes(loss, _by_worker(crowd, slope, x[crowd.task_span]))
+
+
+def curvature(chunk: Chunk, x: Floats, y: Floats) -> Floats:
+    """(n_workers, width): the diagonal of the cross-entropy's Hessian by y."""
+    crowd, odds = chunk.cells.crowd, _odds(chunk, x, y)
+    return _by_worker(crowd, odds / (1 + odds) ** 2, x[crowd.task_span] ** 2)
+
+
+def expect(chunk: Chunk, x: Floats, y: Floats, n_wrong: float, prior: Floats) -> Floats:
+    """The posterior of the chunk's tasks. It becomes the chunk's agreement."""
+    crowd = chunk.cells.crowd
+    posterior = np.empty((crowd.n_tasks, crowd.n_classes))
+    chunk.agreement[:] = expect_odds(
+        chunk.cells, n_wrong * _odds(chunk, x, y), prior, posterior
+    ).counts
+    return posterior
+
+
+def descend(
+    loss: Callable[[Floats], tuple[float, Floats]],
+    start: Floats,
+    unit: Floats | float,
+    n_steps: int,
+) -> tuple[Floats, float]:
+    """Some steps of L-BFGS, with each coordinate measured in its `unit`. Gives the point and loss."""
+    from scipy.optimize import minimize
+
+    def scaled(z: Floats) -> tuple[float, Floats]:
+        value, gradient = loss(start + z * unit)
+        return value, gradient * unit
+
+    options = {"maxiter": n_steps, "ftol": 1e-12, "gtol": 1e-7, "maxcor": 5}
+    found = minimize(scaled, np.zeros(len(start)), jac=True, method="L-BFGS-B", options=options)
+    return start + found.x * unit, found.fun
+
+
+def _odds(chunk: Chunk, x: Floats, y: Floats) -> Floats:
+    kernels.logistic_loss(chunk.agreement, degrees(chunk, x, y), chunk.scratch[1])
+    return chunk.scratch[1]
+
+
+def _by_worker(crowd: Crowd, slope: Floats, x: Floats) -> Floats:
+    sums = np.zeros((crowd.n_workers, x.shape[1]))
+    kernels.add_worker_gradients(crowd.task_start, crowd.worker, slope, x, sums, x.shape[1])
+    return sums
+
+
+def _expected_right(chunk: Chunk, x: Floats, y: Floats) -> Floats:
+    return chunk.cells.crowd.by_worker(special.expit(degrees(chunk, x, y)))

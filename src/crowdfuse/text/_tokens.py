@@ -1,0 +1,94 @@
+"""Texts as words, and words as codes."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections.abc import Collection, Iterable
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._errors import InputError
+from .._groups import offsets, owners
+from .._lazy import sparse
+from .._types import Codes, Offsets
+
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+
+# Function words, which would otherwise head every topic.
+_FUNCTION_WORDS = """a about after all also am an and any are as at be because been before being but by
+can could did do does for from had has have he her him his how i i'm if in into is it it's its just me
+my of on one or our out she so some than that the their them then there these they this those to too up
+us very was we were what when where which while who will with would you your"""
+ENGLISH_STOP_WORDS = frozenset(_FUNCTION_WORDS.split())
+
+
+@cache
+def _pattern() -> Any:
+    import regex
+
+    letter = rf"[[\p{{L}}\p{{N}}]--[{_UNSPACED}]]"
+    word = rf"{letter}(?:{letter}|\p{{M}}|'(?={letter}))*"
+    unspaced = rf"[[{_UNSPACED}]&&[\p{{L}}\p{{M}}\p{{N}}]]+"
+    return regex.compile(rf"({word}|\p{{Extended_Pictographic}})|({unspaced})", regex.V1)
+
+
+def tokenize(text: str) -> list[str]:
+    """The words and emoji of a text, normalised (NFKC) and case-folded.
+
+    Scripts that are written without spaces, such as Chinese, Japanese and Thai, give overlapping
+    pairs of characters.
+    """
+    folded = (
+        unicodedata.normalize("NFKC", text)
+        .casefold()
+        .replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
+    )
+    tokens = []
+    for word, run in _pattern().findall(folded):
+        if word:
+            tokens.append(word)
+        else:
+            tokens += [run[i : i + 2] for i in range(max(len(run) - 1, 1))]
+    return tokens
+
+
+class Corpus(NamedTuple):
+    """Text t is word[start[t]:start[t + 1]], as positions in a sorted vocabulary."""
+
+    vocabulary: list[str]
+    start: Offsets
+    word: Codes
+
+    @classmethod
+    def of(cls, texts: Iterable[str | None]) -> Corpus:
+        if isinstance(texts, str):
+            raise InputError("give a list of texts, not one text")
+        codes: dict[str, int] = {}
+        word, sizes = [], []
+        for text in texts.to_pylist() if hasattr(texts, "to_pylist") else texts:
+            tokens = tokenize(text) if isinstance(text, str) else []
+            word += [codes.setdefault(token, len(codes)) for token in tokens]
+            sizes.append(len(tokens))
+        return cls(list(codes), offsets(np.array(sizes, int)), np.array(word, np.int32)).within(
+            sorted(codes)
+        )
+
+    def within(self, vocabulary: list[str]) -> Corpus:
+        """Coded by another vocabulary, without the words that it lacks."""
+        place = {word: i for i, word in enumerate(vocabulary)}
+        word = np.array([place.get(word, -1) for word in self.vocabulary], np.int32)[self.word]
+        return Corpus(vocabulary, offsets(word >= 0)[self.start], word[word >= 0])
+
+    def pruned(self, min_texts: int, stop_words: Collection[str] = ()) -> Corpus:
+        n_texts = np.bincount(self.presence().indices, minlength=len(self.vocabulary))
+        common = zip(self.vocabulary, n_texts >= min_texts, strict=True)
+        return self.within([word for word, ok in common if ok and word not in stop_words])
+
+    def presence(self) -> Any:
+        """Sparse (n_texts, n_words): 1 where a text has a word."""
+        shape = len(self.start) - 1, len(self.vocabulary)
+        matrix = sparse.csr_array((np.ones(len(self.word)), (owners(self.start), self.word)), shape)
+        matrix.data[:] = 1
+        return matrix
