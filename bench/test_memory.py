@@ -28,3 +28,16 @@ def test_mljmf_memory(peak, size, tmp_path):
     pq.write_table(table(size(1_000_000), 10, multi_label=True), path)
     code = f"import crowdfuse as cf; cf.aggregate({path!r}, 'mljmf', max_iter=20, tol=0).tasks"
     assert peak("mljmf", code) < 600
+
+
+@pytest.mark.parametrize("method", ["matching", "matching-paper"])
+def test_matching_memory_at_the_size_of_sts(peak, size, method):
+    """80,000 texts, 6 topics and 1,000 numeric features."""
+    code = f"""
+import numpy as np, crowdfuse as cf
+made = cf.simulate.topical_crowd({size(80_000)}, {size(80_000) // 16}, 2, 3, n_topics=6, words_per_text=14)
+ids = made.workers["worker"]
+features = dict(enumerate(np.random.default_rng(0).random((1000, len(ids)))), worker=ids)
+cf.aggregate(made.answers, {method!r}, tasks=made.tasks, worker_features=features, n_topics=6).tasks
+"""
+    assert peak(method, code) < 1000

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import crowdfuse as cf
 from bench.crowds import frame
 
 NEVER = -math.inf  # the tolerance at which crowd-kit runs every iteration
@@ -35,12 +36,11 @@ PAIRWISE = {
 
 def run(timed, group, side, name, params, data):
     method = getattr(import_module(f"{side}.aggregation"), name)
-    work = timed(
-        f"{name}, {group}, {len(data):,}",
-        lambda: method(**params).fit_predict(data),
-        slow=side == "crowdkit",
-    )
-    assert len(work)
+    # crowd-kit's Wawa and ZeroBasedSkill cannot predict on current scikit-learn, so both only fit.
+    step = "fit" if name in ("Wawa", "ZeroBasedSkill") else "fit_predict"
+    title, slow = f"{name}, {group}, {len(data):,}", side == "crowdkit"
+    fitted = timed(title, lambda: getattr(method(**params), step)(data), slow=slow)
+    assert len(getattr(fitted, "skills_", fitted))
 
 
 @pytest.mark.parametrize("side", SIDES)
@@ -70,3 +70,8 @@ def test_pairwise(timed, size, name, side):
         str
     )
     run(timed, "equal work", side, name, PAIRWISE[name][1], data)
+
+
+def test_auto(timed, size):
+    data = frame(size(1_000_000), 5)
+    assert len(timed(f"DawidSkene, defaults, {len(data):,}", lambda: cf.aggregate(data).tasks))

@@ -10,6 +10,7 @@ from . import metrics, simulate, text
 from ._answers import Answers
 from ._api import aggregate, methods
 from ._backend import backend
+from ._compare import compare
 from ._comparisons import Ranking
 from ._errors import InputError, InputWarning
 from ._evaluate import evaluate
@@ -18,9 +19,13 @@ from ._models.auto import Auto
 from ._models.base import Aggregator
 from ._models.features.matching import Matching
 from ._models.features.matching_paper import MatchingPaper
+from ._models.features.raykar import CDS, Raykar
 from ._models.multi.mljmf import MLJMF
 from ._models.multi.mljmf_paper import MLJMFPaper
+from ._models.multi.rakel_glad import RAkELGLAD
 from ._models.pairwise import BradleyTerry, NoisyBradleyTerry
+from ._models.single.bcc import EBCC, IBCC
+from ._models.single.bwa import BWA
 from ._models.single.dawid_skene import DawidSkene
 from ._models.single.glad import GLAD
 from ._models.single.kos import KOS
@@ -28,16 +33,23 @@ from ._models.single.mace import MACE
 from ._models.single.majority import MajorityVote
 from ._models.single.mmsr import MMSR
 from ._models.single.one_coin import OneCoin
+from ._models.single.thresholds import AWMV, PLAT
 from ._models.single.weighted_vote import GoldMajority, Wawa, ZeroBasedSkill
 from ._result import Result
 from ._version import __version__
 
 __all__ = [
+    "AWMV",
+    "BWA",
+    "CDS",
+    "EBCC",
     "GLAD",
+    "IBCC",
     "KOS",
     "MACE",
     "MLJMF",
     "MMSR",
+    "PLAT",
     "Aggregator",
     "Answers",
     "Auto",
@@ -52,13 +64,16 @@ __all__ = [
     "MatchingPaper",
     "NoisyBradleyTerry",
     "OneCoin",
+    "RAkELGLAD",
     "Ranking",
+    "Raykar",
     "Result",
     "Wawa",
     "ZeroBasedSkill",
     "__version__",
     "aggregate",
     "backend",
+    "compare",
     "evaluate",
     "methods",
     "metrics",

@@ -11,8 +11,12 @@ from ._models.auto import Auto
 from ._models.base import Aggregator
 from ._models.features.matching import Matching
 from ._models.features.matching_paper import MatchingPaper
+from ._models.features.raykar import CDS, Raykar
 from ._models.multi.mljmf import MLJMF
 from ._models.multi.mljmf_paper import MLJMFPaper
+from ._models.multi.rakel_glad import RAkELGLAD
+from ._models.single.bcc import EBCC, IBCC
+from ._models.single.bwa import BWA
 from ._models.single.dawid_skene import DawidSkene
 from ._models.single.glad import GLAD
 from ._models.single.kos import KOS
@@ -20,6 +24,7 @@ from ._models.single.mace import MACE
 from ._models.single.majority import MajorityVote
 from ._models.single.mmsr import MMSR
 from ._models.single.one_coin import OneCoin
+from ._models.single.thresholds import AWMV, PLAT
 from ._models.single.weighted_vote import GoldMajority, Wawa, ZeroBasedSkill
 from ._result import Result
 
@@ -37,6 +42,14 @@ METHODS: dict[str, type[Aggregator]] = {
         Wawa,
         ZeroBasedSkill,
         GoldMajority,
+        Raykar,
+        BWA,
+        IBCC,
+        EBCC,
+        PLAT,
+        AWMV,
+        RAkELGLAD,
+        CDS,
         MLJMF,
         MLJMFPaper,
         Matching,

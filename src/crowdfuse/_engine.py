@@ -128,6 +128,13 @@ class Chunks(Generic[T]):
         return np.concatenate(list(self._engine.map(function, self._items, *args)))
 
 
+class Largest(float):
+    """A number of which adding up keeps the largest."""
+
+    def __add__(self, other: float) -> Largest:
+        return Largest(max(self, other))
+
+
 def add(total: Any, part: Any) -> Any:
     """total + part, field by field, reusing the arrays of `total`."""
     if isinstance(total, tuple):

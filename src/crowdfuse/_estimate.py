@@ -18,6 +18,7 @@ class Estimate:
     proba: Floats  # (n_tasks, n_classes); a row sums to 1, or holds each label's own probability
     skill: Floats  # (n_workers,)
     worker_columns: dict[str, Array] = field(default_factory=dict)
+    flags: Array | None = None  # (n_workers,) why a worker was set aside, or ""
     description: str = ""  # what a method that makes choices did
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from . import metrics
 from ._columns import BLANK, Coded, as_text, is_text, positions
+from ._crowd import NO_GOLD
 from ._errors import shown, warn
 from ._io.labels import Labels, labels_of, read_labels, task_codes, task_column
 from ._io.tables import Table, load_table
@@ -72,10 +73,20 @@ class Comparison:
 
 
 def compare_with_truth(
-    labels: Any, truth: Any, proba: Any, multi_label: bool | None, label_sep: str
+    labels: Any,
+    truth: Any,
+    proba: Any,
+    multi_label: bool | None,
+    label_sep: str,
+    without_gold: bool = False,
 ) -> Comparison:
+    scored = None  # per task of a Result
     if isinstance(labels, Result):
-        multi_label = labels.answers.multi_label
+        multi_label, gold = labels.answers.multi_label, labels.answers._crowd.gold
+        if without_gold and gold is not None:
+            scored = labels.answers._for_all_tasks(
+                gold.reshape(len(gold), -1)[:, 0] == NO_GOLD, True
+            )
         proba = labels.proba_table() if multi_label else None
         columns = {name: labels.tasks[name] for name in ("task", "label", "confidence")}
         labels = {**columns, "label": labels._sets()} if multi_label else columns
@@ -91,9 +102,11 @@ def compare_with_truth(
 
     row = positions(known.task.values, found.task.values)
     wanted = np.ones(len(row), bool) if multi_label else known.single() != BLANK
+    if scored is not None:
+        wanted &= np.append(scored, True)[row]
     shared = wanted & (row != BLANK)
     if not shared.any():
-        raise known.origin.error(f"has truth for none of the tasks in {found.origin.name}")
+        raise known.origin.error(f"has truth for none of the tasks to score in {found.origin.name}")
     if n_missing := int((wanted & ~shared).sum()):
         warn(f"{n_missing:,} of the {wanted.sum():,} tasks with truth have no row in the labels")
     row = row[shared]

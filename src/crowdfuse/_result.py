@@ -14,6 +14,7 @@ from ._estimate import Estimate, best_class, best_labels
 from ._groups import offsets
 from ._lazy import pa, pc
 from ._types import Floats
+from ._votes import vote_shares
 
 
 class Result:
@@ -46,7 +47,7 @@ class Result:
 
     @cached_property
     def tasks(self) -> pa.Table:
-        """task, label, confidence, n_answers, tie. Label sets are joined by `|`."""
+        """task, label, confidence, n_answers, tie, differs_from_vote. Label sets are joined by `|`."""
         return self.tasks_table()
 
     def tasks_table(self, label_sep: str = "|") -> pa.Table:
@@ -69,6 +70,7 @@ class Result:
                 "confidence": pa.array(confidence, mask=unanswered),
                 "n_answers": n_answers,
                 "tie": tie & ~unanswered,
+                "differs_from_vote": answers._for_all_tasks(self._differs_from_vote(), False),
             }
         )
 
@@ -81,14 +83,14 @@ class Result:
     @cached_property
     def workers(self) -> pa.Table:
         """worker, n_answers, skill, flag, and then the method's own figures."""
-        crowd = self.answers._crowd
+        crowd, flags = self.answers._crowd, self._estimate.flags
         overlap = crowd.by_worker(crowd.task_sizes[crowd.task] > 1)
         return pa.table(
             {
                 "worker": self.answers.worker_ids,
                 "n_answers": crowd.worker_sizes,
                 "skill": pa.array(self._estimate.skill, mask=crowd.worker_sizes == 0),
-                "flag": np.where(overlap == 0, "no overlap", ""),
+                "flag": np.where(overlap == 0, "no overlap", "" if flags is None else flags),
                 **self._estimate.worker_columns,
             }
         )
@@ -97,6 +99,15 @@ class Result:
         """task, then one column of `proba` per class, named by the class."""
         names = as_text(self.answers._class_ids).to_pylist()
         return pa.table([self.answers.task_ids, *self.proba.T], ["task", *names])
+
+    def _differs_from_vote(self) -> Any:
+        """Whether a label went against more votes than it had. Settling a tied vote does not count."""
+        crowd, proba = self.answers._crowd, self._estimate.proba
+        shares = vote_shares(crowd)
+        if crowd.multi_label:
+            return np.where(best_labels(proba)[0], shares < 0.5, shares > 0.5).any(axis=1)
+        rows = np.arange(len(shares))
+        return shares[rows, best_class(proba)[0]] < shares[rows, best_class(shares)[0]]
 
     def _sets(self) -> pa.LargeListArray:
         chosen = best_labels(self.proba)[0]

@@ -1,5 +1,6 @@
 """The NumPy backend. Each function's contract is in the docstring of its twin in `loops`."""
 
+from .bayesian import exp_digamma, weighted_average_sweep
 from .factors import multiplicative_update, sweep_answers
 from .grouping import group_by, last_of_key
 from .logistic import add_meetings, glad_odds, glad_step, noisy_comparisons
@@ -20,6 +21,7 @@ __all__ = [
     "biterm_likelihood",
     "biterm_sweep",
     "choose_classes",
+    "exp_digamma",
     "glad_odds",
     "glad_step",
     "group_by",
@@ -35,5 +37,6 @@ __all__ = [
     "table_posterior",
     "trimmed_ratios",
     "vote_agreement",
+    "weighted_average_sweep",
     "worker_products",
 ]

@@ -114,6 +114,16 @@ class _OnePiece(ast.NodeTransformer):
         array, index = ast.unparse(node.value), ast.unparse(node.slice)
         return _expression(f"at{self.piece.size}({array}, {index} + {self.piece.offset})[0]")
 
+    def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
+        if (
+            isinstance(node.op, ast.Div) and _names(node) & self.varying
+        ):  # or Cython casts a literal
+            n = self.piece.size
+            return _expression(
+                f"splat{n}({self.text(node.left)}) / splat{n}({self.text(node.right)})"
+            )
+        return self.generic_visit(node)
+
     def visit_Call(self, node: ast.Call) -> ast.expr:
         if not _names(node) & self.varying:
             return node

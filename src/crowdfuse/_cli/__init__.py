@@ -10,12 +10,19 @@ import click
 
 from .._errors import InputError
 from .._version import __version__
-from . import aggregate, evaluate, info, rank, simulate
+from . import aggregate, compare, evaluate, info, rank, simulate
 from .common import say
 
 
 @click.group(
-    commands=[aggregate.command, evaluate.command, rank.command, simulate.command, info.command],
+    commands=[
+        aggregate.command,
+        compare.command,
+        evaluate.command,
+        rank.command,
+        simulate.command,
+        info.command,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="crowdfuse")

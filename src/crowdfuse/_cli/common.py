@@ -59,6 +59,26 @@ reading_options = options(
 )
 
 
+fit_options = options(
+    click.option(
+        "--gold", type=FILE, metavar="FILE", help="Known labels, in the columns task and label."
+    ),
+    click.option(
+        "--tasks", type=FILE, metavar="FILE", help="The column task, then text or numeric columns."
+    ),
+    click.option(
+        "--worker-features",
+        type=FILE,
+        metavar="FILE",
+        help="The column worker, then numbers or categories.",
+    ),
+    click.option("--threads", type=int, metavar="N", help="[default: every processor]"),
+    click.option(
+        "--seed", type=int, default=0, metavar="N", help="For methods that draw at random."
+    ),
+)
+
+
 def output_options(what: str) -> Callable[[F], F]:
     return options(
         click.option(

@@ -1,5 +1,6 @@
 """`crowdfuse simulate`"""
 
+import inspect
 from pathlib import Path
 from typing import Any
 
@@ -7,28 +8,71 @@ import click
 
 from .. import simulate
 from .._columns import is_list
+from .._errors import InputError
 from .._lazy import pa, pc
 from .common import FILE, Outputs, output_options, say
 
 
-@click.command("simulate", context_settings={"show_default": True})
+@click.command("simulate")
 @output_options("the answers")
 @click.option("--truth", type=FILE, metavar="FILE", help="Write the true labels here.")
 @click.option(
     "--worker-truth", type=FILE, metavar="FILE", help="Write each worker's kind and accuracy here."
 )
-@click.option("--n-tasks", default=1000, metavar="N")
-@click.option("--n-workers", default=50, metavar="N")
-@click.option("--n-classes", default=4, metavar="N")
-@click.option("--answers-per-task", default=5, metavar="N")
-@click.option("--multi-label", is_flag=True, help="Answers are sets of labels.")
-@click.option("--labels-per-task", default=1.5, help="The mean size of a true set.")
-@click.option("--accuracy", default=0.75, help="The mean accuracy of honest workers.")
-@click.option("--spammers", default=0.0, help="The share of workers who ignore the task.")
-@click.option("--spammer-kind", type=click.Choice(["random", "constant", "mixed"]), default="mixed")
+@click.option("--n-tasks", type=int, metavar="N", help="[default: 1000]")
+@click.option("--n-workers", type=int, metavar="N", help="[default: 50]")
+@click.option("--n-classes", type=int, metavar="N", help="[default: 4]")
+@click.option("--answers-per-task", type=int, metavar="N", help="[default: 5]")
+@click.option("--multi-label", is_flag=True, default=None, help="Answers are sets of labels.")
+@click.option("--labels-per-task", type=float, help="The mean size of a true set. [default: 1.5]")
+@click.option("--accuracy", type=float, help="The mean accuracy of honest workers. [default: 0.75]")
+@click.option(
+    "--spammers", type=float, help="The share of workers who ignore the task. [default: 0]"
+)
+@click.option(
+    "--spammer-kind", type=click.Choice(["random", "constant", "mixed"]), help="[default: mixed]"
+)
+@click.option(
+    "--tasks",
+    type=FILE,
+    metavar="FILE",
+    help="Write task texts here, and give each worker one topic that they know. The defaults are then"
+    " 3000 tasks, 600 workers, 3 classes and 3 answers per task.",
+)
+@click.option("--n-topics", type=int, metavar="N", help="With --tasks. [default: 4]")
+@click.option(
+    "--worker-features",
+    type=FILE,
+    metavar="FILE",
+    help="With --tasks or --inject: write them here.",
+)
+@click.option(
+    "--inject",
+    type=FILE,
+    metavar="FILE",
+    help="Add attackers to these answers, one true one per task.",
+)
+@click.option(
+    "--attack", type=click.Choice(["random", "average", "love-hate"]), help="[default: average]"
+)
+@click.option("--share", type=float, help="The share of tasks that are attacked. [default: 0.1]")
+@click.option(
+    "--real-features", type=FILE, metavar="FILE", help="With --inject: the real workers' features."
+)
+@click.option(
+    "--copy-features", is_flag=True, default=None, help="Attackers copy a real worker's features."
+)
 @click.option("--seed", default=0, metavar="N")
 def command(
-    output: Path | None, exact: bool, truth: Path | None, worker_truth: Path | None, **params: Any
+    output: Path | None,
+    exact: bool,
+    truth: Path | None,
+    worker_truth: Path | None,
+    tasks: Path | None,
+    worker_features: Path | None,
+    inject: Path | None,
+    real_features: Path | None,
+    **options: Any,
 ) -> None:
     """Make up a crowd whose truth is known.
 
@@ -36,13 +80,25 @@ def command(
     Example:
       crowdfuse simulate -o answers.csv --truth truth.csv --multi-label --spammers 0.3
     """
-    outputs = Outputs(output, [truth, worker_truth], [], exact)
-    made = simulate.crowd(**params)
+    outputs = Outputs(
+        output, [truth, worker_truth, tasks, worker_features], [inject, real_features], exact
+    )
+    make: Any = (
+        simulate.inject_profiles if inject else simulate.topical_crowd if tasks else simulate.crowd
+    )
+    params = {name: value for name, value in options.items() if value is not None}
+    if strays := sorted(set(params) - set(inspect.signature(make).parameters)):
+        raise InputError(f"--{strays[0].replace('_', '-')} does not apply to this kind of crowd")
+    made = make(inject, worker_features=real_features, **params) if inject else make(**params)
+    if (tasks and made.tasks is None) or (worker_features and made.worker_features is None):
+        raise InputError("this kind of crowd has no task texts or no worker features to write")
     say(str(made.answers))
     outputs.write(
         made.answers.to_arrow(),
         (truth, lambda: _row_per_label(made.truth)),
         (worker_truth, lambda: made.workers),
+        (tasks, lambda: made.tasks),
+        (worker_features, lambda: made.worker_features),
     )
 
 

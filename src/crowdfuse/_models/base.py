@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
 from .._answers import Answers
@@ -55,9 +55,13 @@ class Aggregator(Estimator):
             answers = with_gold(
                 answers, read_labels(gold, "gold", "|" if answers.multi_label else None)
             )
+        answers = self._prepared(answers)
         vars(self).pop("estimators_", None)
+        crowd = answers._crowd
+        if crowd.side and not self.uses_side:
+            crowd = replace(crowd, side=None)
         with running(self.n_threads, self.progress) as engine:
-            estimate = self._fit(answers._crowd, engine)
+            estimate = self._fit(crowd, engine)
         for model in (self, *getattr(self, "estimators_", ())):
             model._answers = answers
         estimate.proba = answers._crowd.with_gold_rows(estimate.proba)
@@ -67,6 +71,9 @@ class Aggregator(Estimator):
     def fit_predict(self, answers: Any, gold: Any = None, **side: Any) -> dict[Any, Any]:
         """Each task's label, or its list of labels."""
         return self.fit(answers, gold, **side).result_.labels
+
+    def _prepared(self, answers: Answers) -> Answers:
+        return answers
 
     def _fit(self, crowd: Crowd, engine: Engine) -> Estimate:
         raise NotImplementedError

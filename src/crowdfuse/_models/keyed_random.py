@@ -13,11 +13,17 @@ from .._types import Array, Floats
 _ROUNDS = 2
 
 
+def answer_keys(crowd: Crowd) -> Array:
+    """uint64 keys of what each answer says."""
+    vote_start, vote = crowd.votes
+    keys = np.zeros(crowd.n_answers, np.uint64)
+    np.add.at(keys, owners(vote_start), mix(2 * crowd.label.astype(np.uint64) + (vote > 0)))
+    return keys
+
+
 def structure_keys(crowd: Crowd) -> tuple[Array, Array]:
     """uint64 keys of the tasks and of the workers. Those that look alike share one."""
-    vote_start, vote = crowd.votes
-    content = np.zeros(crowd.n_answers, np.uint64)
-    np.add.at(content, owners(vote_start), mix(2 * crowd.label.astype(np.uint64) + (vote > 0)))
+    content = answer_keys(crowd)
     task_key, worker_key = np.zeros(crowd.n_tasks, np.uint64), np.zeros(crowd.n_workers, np.uint64)
     for _ in range(_ROUNDS):
         task_key = np.add.reduceat(mix(content + worker_key[crowd.worker]), crowd.task_start[:-1])

@@ -13,8 +13,8 @@ import numpy as np
 from .._backend import kernels
 from .._crowd import NO_GOLD, Crowd
 from .._types import Codes, Floats
+from .._votes import vote_shares
 from .cells import CellChunk
-from .votes import vote_shares
 
 LEAST_LIKELIHOOD = 1e-25  # what the kernels allow in a table
 LEAST_ODDS = 1e-20

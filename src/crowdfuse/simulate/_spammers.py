@@ -11,26 +11,39 @@ from .._columns import as_text
 from .._io.read import read
 from .._lazy import pa, pc
 from .._params import Seed, Within, check
-from ._crowds import names
+from .._votes import vote_counts
+from ._crowds import names, noisy_labels
 
 
 def add_spammers(
     answers: Any,
     share: Annotated[float, Within(0, 0.99)],
-    kind: Literal["constant", "random"] = "constant",
+    kind: Literal["constant", "random", "colluding"] = "constant",
     *,
+    truth: Any = None,
     seed: Seed = 0,
 ) -> Answers:
     """Add workers who answer every task with one label, until they are `share` of all workers.
 
     This is the protocol of the ML-JMF paper. A "constant" spammer draws their label once, and a
-    "random" one for each task. Their ids are `spammer0`, `spammer1` and so on, after the others.
+    "random" one for each task. "colluding" ones all give the same label to a task, which is not its
+    label in `truth` (a dict by task) or else not its most frequent one.
+
+    Their ids are `spammer0`, `spammer1` and so on, after the others.
     """
     check(add_spammers, {"share": share, "kind": kind, "seed": seed})
     answers = read(answers)
     random = np.random.default_rng(seed)
     n_added, n_tasks = round(answers.n_workers * share / (1 - share)), answers.n_tasks
     label = random.integers(answers.n_classes, size=(n_added, 1 if kind == "constant" else n_tasks))
+    if kind == "colluding":
+        right = answers._for_all_tasks(vote_counts(answers._crowd).argmax(axis=1), 0)
+        code = {name: i for i, name in enumerate(answers.classes)}
+        right = [
+            code.get((truth or {}).get(t), r)
+            for t, r in zip(answers.task_ids.to_pylist(), right, strict=True)
+        ]
+        label = noisy_labels(random, np.array(right), np.zeros(n_tasks), answers.n_classes)
     worker, task = np.divmod(np.arange(n_added * n_tasks), n_tasks)
     return with_workers(
         answers, "spammer", task, worker, np.broadcast_to(label, (n_added, n_tasks)).ravel()

@@ -86,9 +86,11 @@ class Corpus(NamedTuple):
         common = zip(self.vocabulary, n_texts >= min_texts, strict=True)
         return self.within([word for word, ok in common if ok and word not in stop_words])
 
-    def presence(self) -> Any:
-        """Sparse (n_texts, n_words): 1 where a text has a word."""
+    def counts(self) -> Any:
+        """Sparse (n_texts, n_words)."""
         shape = len(self.start) - 1, len(self.vocabulary)
-        matrix = sparse.csr_array((np.ones(len(self.word)), (owners(self.start), self.word)), shape)
-        matrix.data[:] = 1
-        return matrix
+        return sparse.csr_array((np.ones(len(self.word)), (owners(self.start), self.word)), shape)
+
+    def presence(self) -> Any:
+        """`counts`, as 0 and 1."""
+        return self.counts().sign()

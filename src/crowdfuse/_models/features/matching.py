@@ -46,6 +46,8 @@ class Matching(MatchingBase):
     Attributes:
         variances_: of the groups "skill" (a), "features" (f), "topics" (d), "match" (M) and
             "affinity" (u).
+        side_effect_: the root mean square of the terms in f, M and u, in log-odds.
+        task_weight_: how strongly a task's words or numbers suggest its class; 0 if they do not.
     """
 
     name = "matching"
@@ -68,10 +70,10 @@ class Matching(MatchingBase):
         weights, variance = np.zeros(len(terms.group)), np.ones(len(terms.names) + 1)
         variance[-1] = _MOST_VARIANCE
         proba, flat, n_wrong = start_shares(crowd), np.full(k, 1 / k), max(k - 1, 1)
-        prior = flat
+        prior, squared = flat, x**2
         convergence = Convergence(engine, self.name, self.max_iter, self.tol)
         for step in convergence:
-            bend = terms.curvature(chunks.sum(curvature, x, terms.y(weights)[:m]))
+            bend = terms.curvature(chunks.sum(curvature, x, squared, terms.y(weights)[:m]))
             if step:
                 variance[:-1] = _learned(weights, bend, variance, terms.group)[:-1]
             precision = 1 / variance[terms.group]
@@ -84,7 +86,16 @@ class Matching(MatchingBase):
             old, proba = proba, chunks.stack(expect, x, y, n_wrong, prior)
             convergence.record(-value / crowd.n_answers, np.abs(proba - old).sum() / (2 * len(old)))
         self._record(convergence)
+        if (
+            off := variance[terms.group] <= _LEAST_VARIANCE
+        ).any():  # or their noise would settle ties
+            weights[off] = 0
+            proba = chunks.stack(expect, x, terms.y(weights)[:m], n_wrong, prior)
         self._weights, self._y = weights, terms.y(weights)
+        effect = terms.y(np.where(np.isin(terms.group, (1, 2, 3)), weights, 0))[:m]
+        squares = crowd.worker_sizes @ (effect @ (x.T @ x / len(x)) * effect).sum(axis=1)
+        self.side_effect_ = float(np.sqrt(max(squares, 0) / crowd.n_answers))
+        self.task_weight_ = by_task.weight if by_task else 0.0
         present = np.unique(terms.group)[:-1]
         self.variances_ = {terms.names[group]: float(variance[group]) for group in present}
         return self._estimate(crowd, chunks, proba, x)

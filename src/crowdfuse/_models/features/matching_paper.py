@@ -34,7 +34,8 @@ class MatchingPaper(MatchingBase):
 
     Args:
         n_topics: D. `choose_topics` picks it on validation labels, as the paper does.
-        entropy: make the length of S_i proportional to 1 / the entropy of the task's topics.
+        entropy: make the length of S_i proportional to 1 / the entropy of the task's topics. W_T then
+            matters only up to scale, and is held near a fixed length in place of its prior.
         match: "inner" for S.A, or "distance" for b - |S - A|^2.
         activation: "sigmoid" multiplies the weights. "tanh" ends by adding tanh(g) to the class
             given and -tanh(g) to the others.
@@ -145,7 +146,14 @@ class MatchingPaper(MatchingBase):
             of_s = (of_s - raw * (_dots(raw, of_s) / squared)) * (self._lengths / np.sqrt(squared))
         of_features = self._f.T @ np.pad(of_a, ((0, self._f.shape[0] - self._m), (0, 0)))
         gradient = np.concatenate([(self._t.T @ of_s).ravel(), of_features.ravel(), [of_bias]])
-        return loss + weights @ weights / 2, gradient + weights
+        pull = weights.copy()
+        if (
+            self.entropy
+        ):  # the length of W_T then has no effect, and its prior would shrink it for ever
+            excess = (weights[: d * d] @ weights[: d * d]) / d - 1
+            pull[: d * d] *= 2 * excess
+            return loss + (d * excess**2 + pull[d * d :] @ pull[d * d :]) / 2, gradient + pull
+        return loss + weights @ weights / 2, gradient + pull
 
     def _x(self, topics: Floats) -> Floats:
         return self._task_side(*self._topics(topics))

@@ -192,10 +192,10 @@ def slopes(chunk: Chunk, x: Floats, y: Floats, of_x: Floats | None = None) -> Sl
     return Slopes(loss, _by_worker(crowd, slope, x[crowd.task_span]))
 
 
-def curvature(chunk: Chunk, x: Floats, y: Floats) -> Floats:
+def curvature(chunk: Chunk, x: Floats, squared: Floats, y: Floats) -> Floats:
     """(n_workers, width): the diagonal of the cross-entropy's Hessian by y."""
     crowd, odds = chunk.cells.crowd, _odds(chunk, x, y)
-    return _by_worker(crowd, odds / (1 + odds) ** 2, x[crowd.task_span] ** 2)
+    return _by_worker(crowd, odds / (1 + odds) ** 2, squared[crowd.task_span])
 
 
 def expect(chunk: Chunk, x: Floats, y: Floats, n_wrong: float, prior: Floats) -> Floats:

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..._lazy import sparse, special
+from ..._lazy import sparse
 from ..._side import Side
 from ..._types import Floats
 from .task_space import corpus_of
@@ -17,7 +17,7 @@ from .task_space import corpus_of
 _WORD_PRIOR = 1.0  # texts per class, spread as the classes are, that each word is credited with
 _RIDGE = 0.1  # times the number of columns, on standardised ones
 _EVIDENCE = 3.0  # in log-likelihood, that a weight must gain to be used
-_BLOCK = 2**22
+_BLOCK, _SAMPLE = 2**22, 2**15
 
 
 class TaskPrior:
@@ -34,22 +34,34 @@ class TaskPrior:
         self._basis = x @ axes / np.sqrt(np.maximum(energy, 0) + _RIDGE * len(energy))  # hat = B B'
 
     def prior(self, posterior: Floats, evidence: Floats, base: Floats) -> Floats:
-        """(n_tasks, K). `evidence` is each task's likelihood of its answers, up to a factor."""
+        """(n_tasks, K), or `base` if that is as good.
+
+        `evidence` is each task's likelihood of its answers, up to a factor.
+        """
         from scipy.optimize import minimize_scalar
 
         score = self._by_words(posterior) if self._basis is None else self._by_numbers(posterior)
         score = score - score.mean(axis=0)
         score /= max(score.std(), 1e-9)
 
-        def prior(weight: float) -> Floats:
-            return special.softmax(np.log(base) + weight * score, axis=1)
+        # Classes as rows, so that sums run along memory; gains are judged on an even sample.
+        lift = np.ascontiguousarray((score - score.max(axis=1, keepdims=True)).T)
+        step = 1 + len(score) // _SAMPLE
+        sample, seen = (
+            np.ascontiguousarray(lift[:, ::step]),
+            np.ascontiguousarray(evidence[::step].T),
+        )
 
         def loss(weight: float) -> float:
-            return -np.log(np.einsum("tk,tk->t", prior(weight), evidence) + 1e-300).sum()
+            odds = np.exp(weight * sample)
+            return -np.log((base @ (odds * seen)) / (base @ odds) + 1e-300).sum()
 
         best = minimize_scalar(loss, bounds=(0, 6), options={"xatol": 1e-3})
         self.weight = round(best.x, 2) if loss(0) - best.fun > _EVIDENCE else 0.0
-        return prior(self.weight)
+        if not self.weight:
+            return base
+        odds = base[:, None] * np.exp(self.weight * lift)
+        return np.ascontiguousarray((odds / odds.sum(axis=0)).T)
 
     def _by_words(self, posterior: Floats) -> Floats:
         """Naive Bayes: the summed log lift of a text's words, over the root of their number."""

@@ -14,8 +14,8 @@ from ..._groups import spans
 from ..._memory import require_memory
 from ..._params import Count, NonNegative, Steps
 from ..._types import Floats, Offsets
+from ..._votes import vote_counts
 from ..base import Aggregator
-from ..votes import vote_counts
 from .factors import (
     label_correlation,
     laplacian,

@@ -10,8 +10,9 @@ from ..._crowd import Crowd
 from ..._engine import Engine
 from ..._estimate import Estimate
 from ..._memory import require_memory
+from ..._types import Floats
+from ..._votes import binary_crowds
 from ..base import Aggregator
-from ..votes import binary_crowds
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -35,7 +36,7 @@ class SingleLabel(Aggregator):
         for label, (binary, tasks) in parts:
             if binary.n_answers:
                 estimate = self.estimators_[label]._fit_classes(binary, engine.quiet())
-                proba[tasks, label] = estimate.proba[:, 1]
+                proba[tasks, label] = _rankable(*estimate.proba.T)
                 skill += np.where(binary.worker_sizes > 0, estimate.skill, 0)
                 n_labels += binary.worker_sizes > 0
         skill /= np.maximum(n_labels, 1)
@@ -43,3 +44,9 @@ class SingleLabel(Aggregator):
 
     def _fit_classes(self, crowd: Crowd, engine: Engine) -> Estimate:
         raise NotImplementedError
+
+
+def _rankable(no: Floats, yes: Floats) -> Floats:
+    """`yes`, with log-odds above 20 growing only slowly, so that sure labels do not all round to 1."""
+    sure = (no > 0) & (no < np.exp(-20))
+    return np.where(sure, 1 - np.exp(-20) / (-np.log(np.where(sure, no, 1e-9)) - 19), yes)

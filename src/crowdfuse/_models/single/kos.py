@@ -14,7 +14,7 @@ from ..._errors import InputError
 from ..._estimate import Estimate
 from ..._params import NonNegative, Steps
 from ..._types import Floats
-from ..votes import gold_codes, vote_counts
+from ..._votes import gold_codes, vote_counts
 from .base import SingleLabel
 
 _LEAST_LOGIT = 1e-6  # enough to keep a decision from reading as a tie

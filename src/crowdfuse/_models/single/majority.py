@@ -7,8 +7,8 @@ import numpy as np
 from ..._crowd import Crowd
 from ..._engine import Engine
 from ..._estimate import Estimate, best_labels
+from ..._votes import agreement, set_agreement, split_votes, vote_shares
 from ..base import Aggregator
-from ..votes import agreement, set_agreement, split_votes, vote_shares
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

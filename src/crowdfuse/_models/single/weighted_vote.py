@@ -12,7 +12,7 @@ from ..._errors import InputError
 from ..._estimate import Estimate
 from ..._params import Count, NonNegative, Share, Steps
 from ..._types import Floats
-from ..votes import agreement, split_votes, weighted_shares
+from ..._votes import agreement, split_votes, weighted_shares
 from .base import SingleLabel
 
 

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .._backend import kernels
-from .._crowd import Crowd
-from .._engine import Chunks, Engine
-from .._groups import group_by, owners
-from .._memory import require_memory
-from .._types import Array, Codes, Floats, Mask
+from ._backend import kernels
+from ._crowd import Crowd
+from ._engine import Chunks, Engine
+from ._groups import group_by, owners
+from ._memory import require_memory
+from ._types import Array, Codes, Floats, Mask
 
 
 def split_votes(crowd: Crowd, engine: Engine) -> Chunks[Crowd]:

@@ -1,0 +1,84 @@
+"""`crowdfuse compare`"""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from .._compare import compare
+from .._io.read import read
+from .._lazy import pa, pc
+from .common import FILE, Outputs, fit_options, output_options, reading_options, say
+
+
+@click.command("compare")
+@click.argument("file", type=FILE)
+@output_options("the whole table")
+@click.option("--truth", type=FILE, metavar="FILE", help="Score each method against these labels.")
+@click.option(
+    "--method",
+    "--methods",
+    "methods",
+    multiple=True,
+    metavar="A,B,...",
+    help="The methods to run. [default: the quick ones that suit the answers]",
+)
+@fit_options
+@reading_options
+def command(
+    file: Path,
+    output: Path | None,
+    exact: bool,
+    truth: Path | None,
+    methods: tuple[str, ...],
+    gold: Path | None,
+    tasks: Path | None,
+    worker_features: Path | None,
+    threads: int | None,
+    seed: int,
+    **reading: Any,
+) -> None:
+    """Run methods side by side: their time, how far they agree and, given --truth, their scores
+    with 95% bootstrap intervals.
+
+    A terminal shows the main columns; a file or a pipe gets them all.
+    """
+    outputs = Outputs(output, [], [file, truth, gold, tasks, worker_features], exact)
+    answers = read(file, **reading)
+    say(f"{answers.account}\n{answers}")
+    table = compare(
+        answers,
+        [name.strip() for names in methods for name in names.split(",")] or None,
+        truth=truth,
+        gold=gold,
+        tasks=tasks,
+        worker_features=worker_features,
+        label_sep=reading["label_sep"],
+        n_threads=threads,
+        seed=seed,
+        progress=sys.stderr.isatty(),
+    )
+    if output is None and sys.stdout.isatty():
+        click.echo(_summary(table))
+    else:
+        rounded = [pc.round(c, 4) if pa.types.is_floating(c.type) else c for c in table.columns]
+        outputs.write(pa.table(rounded, table.column_names))
+
+
+def _summary(table: Any) -> str:
+    scores = [
+        name for name in ("accuracy", "micro_f1", "calibration_error") if name in table.column_names
+    ]
+    same = [name for name in table.column_names if name.startswith("same_as_")][:2]
+    lines = [f"{'method':18}{'seconds':>8}" + "".join(f"{name:>24}" for name in scores + same)]
+    for row in table.to_pylist():
+        if row["note"]:
+            lines.append(f"{row['method']:18}{row['note']}")
+            continue
+        cells = [f"{row[s]:.3f} ({row[f'{s}_low']:.3f}-{row[f'{s}_high']:.3f})" for s in scores]
+        cells += [f"{row[name]:.1%}" for name in same]
+        lines.append(
+            f"{row['method']:18}{row['seconds']:8.2f}" + "".join(f"{cell:>24}" for cell in cells)
+        )
+    return "\n".join(lines)

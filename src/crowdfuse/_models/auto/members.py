@@ -1,0 +1,108 @@
+"""The single-label models that `auto` averages. Priors keep each honest on a few answers."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..._crowd import Crowd
+from ..._engine import Convergence, Engine
+from ..._estimate import Estimate
+from ..._types import Floats
+from ..cells import Cells, split_cells
+from ..posterior import (
+    LEAST_LIKELIHOOD,
+    bounded,
+    by_worker,
+    expect_odds,
+    expect_table,
+    odds_posterior,
+    start_odds,
+    start_table,
+    table_posterior,
+)
+
+_PRIOR_ANSWERS = 5.0  # that pull a worker towards the crowd
+_MAX_ITER, _TOL = 50, 1e-5
+
+
+def shrunk_skill(right: Floats, sizes: Floats, k: int) -> Floats:
+    """Each worker's accuracy, pulled to the crowd's, which is itself pulled to halfway above chance."""
+    crowd = (right.sum() + 1 + 1 / k) / (sizes.sum() + 2)
+    return (right + _PRIOR_ANSWERS * crowd) / (sizes + _PRIOR_ANSWERS)
+
+
+def one_coin(crowd: Crowd, engine: Engine) -> Estimate:
+    """One accuracy per worker, and a flat class prior."""
+    k = crowd.n_classes
+    chunks = engine.split(crowd, work=8 + k // 4, sums=crowd.n_workers).map(by_worker)
+    sums, flat = chunks.sum(start_odds, crowd.n_workers), np.full(k, 1 / k)
+    convergence = Convergence(engine, "auto: one coin", _MAX_ITER, _TOL)
+    for _ in convergence:
+        skill = shrunk_skill(sums.counts, crowd.worker_sizes, k)
+        odds = bounded(skill / (1 - skill) * (k - 1))
+        sums = chunks.sum(expect_odds, odds, flat)
+        convergence.record(sums.log_likelihood + crowd.worker_sizes @ np.log(1 - skill))
+    return Estimate(chunks.stack(odds_posterior, odds, flat), skill)
+
+
+def confusions(crowd: Crowd, engine: Engine, ordered: bool = False) -> Estimate:
+    """Dawid-Skene, with each matrix pulled to the crowd's pattern of errors at that worker's skill."""
+    k = crowd.n_classes
+    cells, chunks = split_cells(crowd, engine, k)
+    sums = chunks.sum(start_table, len(cells.size))
+    convergence = Convergence(engine, "auto: confusions", _MAX_ITER, _TOL)
+    for _ in convergence:
+        right = np.bincount(cells.worker, cells.diagonal(sums.counts), crowd.n_workers)
+        skill = shrunk_skill(right, crowd.worker_sizes, k)
+        table = (
+            _by_distance(cells, sums.counts) if ordered else _by_pattern(cells, sums.counts, skill)
+        )
+        table = _PRIOR_ANSWERS * table + sums.counts
+        table /= (cells.by_worker(sums.counts) + _PRIOR_ANSWERS).take(cells.worker, axis=0)
+        np.clip(table, LEAST_LIKELIHOOD, 1, out=table)
+        prior = (sums.mass + _PRIOR_ANSWERS) / (crowd.n_tasks + k * _PRIOR_ANSWERS)
+        sums = chunks.sum(expect_table, table, prior)
+        convergence.record(sums.log_likelihood)
+    return Estimate(chunks.stack(table_posterior, table, prior), skill)
+
+
+def distances(crowd: Crowd, engine: Engine) -> Estimate:
+    """For ordered classes: an answer grows less likely by a worker's own factor with each step from
+    the truth, so the likeliest class is a weighted median."""
+    cells, chunks = split_cells(crowd, engine, crowd.n_classes)
+    sums, flat = (
+        chunks.sum(start_table, len(cells.size)),
+        np.full(crowd.n_classes, 1 / crowd.n_classes),
+    )
+    convergence = Convergence(engine, "auto: distances", _MAX_ITER, _TOL)
+    for _ in convergence:
+        table = _by_distance(cells, sums.counts)
+        sums = chunks.sum(expect_table, table, flat)
+        convergence.record(sums.log_likelihood)
+    return Estimate(chunks.stack(table_posterior, table, flat), cells.accuracy(sums.counts))
+
+
+def _by_pattern(cells: Cells, counts: Floats, skill: Floats) -> Floats:
+    """A table in which each worker is right at their skill, and errs as the whole crowd does."""
+    errors = cells._replace(worker=cells.label, n_workers=cells.n_classes).by_worker(
+        counts
+    )  # (given, true)
+    errors += _PRIOR_ANSWERS / cells.n_classes
+    np.fill_diagonal(errors, 0)
+    table = (errors / errors.sum(axis=0)).take(cells.label, axis=0) * (1 - skill)[
+        cells.worker, None
+    ]
+    table[np.arange(len(table)), cells.label] = skill[cells.worker]
+    return table
+
+
+def _by_distance(cells: Cells, counts: Floats) -> Floats:
+    """A two-sided geometric table. It is not cut at the scale's ends, which would favour them."""
+    steps = np.abs(cells.label[:, None] - np.arange(cells.n_classes))
+    missed = np.bincount(cells.worker, np.einsum("ck,ck->c", counts, steps), cells.n_workers)
+    sizes = np.bincount(cells.worker, cells.size, cells.n_workers)
+    mean = (missed + _PRIOR_ANSWERS * (missed.sum() + 1) / (sizes.sum() + 2)) / (
+        sizes + _PRIOR_ANSWERS
+    )
+    ratio = ((np.hypot(1, mean) - 1) / mean)[cells.worker, None]  # gives that mean distance
+    return np.maximum((1 - ratio) / (1 + ratio) * ratio**steps, LEAST_LIKELIHOOD)
