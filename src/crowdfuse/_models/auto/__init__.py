@@ -25,10 +25,10 @@ from .single import single_labels
 class Auto(Aggregator):
     """The default: accurate on most crowds, with confidences that are not inflated.
 
-    It first sets aside workers who always give one answer or answer at random, and blocs that copy each
-    other against the rest. Single labels then pool a shrunk Dawid-Skene, `bwa` and the vote; label sets come from
-    `mljmf`. Gold, task text and worker features are used where they help. A unanimous task is never
-    overturned. `Result.description` says what was done.
+    It first sets aside workers who always give one answer or answer at random, and blocs that copy
+    each other against the rest. Single labels then pool a shrunk Dawid-Skene, `bwa` and the vote;
+    label sets come from `mljmf`. Gold, task text and worker features are used where they help. A
+    unanimous task is never overturned. `Result.description` says what was done.
 
     Args:
         order: the classes of an ordered scale, from one end to the other, so that a near miss counts

@@ -16,8 +16,8 @@ from ..multi.factors import score_estimate
 from ..multi.mljmf import MLJMF
 
 # Workers miss true labels far more often than they tick false ones, so this share of the weighted
-# vote is enough. Above _FEW answers it rises towards one half, as it does in a whole job of
-# no more than about _THIN answers, whose weights mean little.
+# vote is enough. Above _FEW answers it rises towards one half, and a whole job of about
+# _THIN answers, whose weights mean little, moves towards the plain vote.
 _CUT, _FEW, _THIN = 0.35, 10, 30
 _CALIBRATION_TASKS = 30
 _FIT_ANSWERS = 5  # gold answers that weigh as much as the fitted skill
@@ -57,7 +57,9 @@ def label_sets(crowd: Crowd, engine: Engine) -> tuple[Estimate, list[str]]:
 def _logits(crowd: Crowd, score: Floats, weight: Floats) -> Floats:
     if crowd.unticked:  # else silence is no vote, and mljmf's own cut allows for it
         cut = _CUT + (0.5 - _CUT) * np.maximum(1 - _FEW / crowd.task_sizes, 0)[:, None]
-        cut += (0.5 - cut) * _THIN / (_THIN + crowd.n_answers)
+        thin = _THIN / (_THIN + crowd.n_answers)
+        cut += thin * (0.5 - cut)
+        score = score + thin * (_mean_vote(crowd, np.ones(crowd.n_workers)) - score)
         lead = (score + 1) / 2 - cut
         score = np.where(lead > 0, lead / (1 - cut), lead / cut)
     return special.logit(score_estimate(crowd, score, weight[crowd.worker], weight).proba)

@@ -80,7 +80,8 @@ def copying_workers(crowd: Crowd, ignored: Mask, engine: Engine) -> Mask:
 def random_workers(crowd: Crowd, engine: Engine) -> Mask:
     """Those with answers enough to show that they match the others no better than chance.
 
-    One such worker is harmless, but the noise in the weights of many adds up.
+    A few are harmless, so this finds none unless they gave a third of the answers. The noise in the
+    weights of so many adds up.
     """
     k, n = crowd.n_classes, np.maximum(crowd.worker_sizes, 1)
     proba, skill = (fit := one_coin(crowd, engine)).proba, fit.skill
@@ -93,7 +94,13 @@ def random_workers(crowd: Crowd, engine: Engine) -> Mask:
     error = np.sqrt(np.maximum(crowd.by_worker(lift**2) / n - mean**2, 0) / n)
     useful = np.maximum(mean - 2 * error, 0) * n
     typical = useful @ mean / max(useful.sum(), 1e-9)
-    return (n >= 50) & (np.abs(mean) < 3 * error) & (np.abs(mean) + error < typical / 2)
+    random = (n >= 50) & (np.abs(mean) < 3 * error) & (np.abs(mean) + error < typical / 2)
+    theirs = random[crowd.worker]
+    if theirs.mean() < 1 / 3:
+        return np.zeros_like(random)
+    # Workers who agree with each other are no spammers: they may be the ones who are right.
+    kappa, spread = _kappa(crowd, theirs, theirs, *_company(crowd, theirs))
+    return random & (kappa < max(spread, 0.01))
 
 
 def without(crowd: Crowd, workers: Mask) -> Crowd:
