@@ -1,5 +1,6 @@
 """Peak memory of a whole process, from a Parquet file to labels. Run with -s to see the figures."""
 
+import json
 import sys
 
 import pyarrow.parquet as pq
@@ -41,3 +42,42 @@ features = dict(enumerate(np.random.default_rng(0).random((1000, len(ids)))), wo
 cf.aggregate(made.answers, {method!r}, tasks=made.tasks, worker_features=features, n_topics=6).tasks
 """
     assert peak(method, code) < 1000
+
+
+def test_label_studio_memory(peak, size, tmp_path):
+    """An export of about 500 MB, with the bookkeeping that a real one has."""
+    stamp = "2024-03-01T10:30:00.000000Z"
+    result = [
+        {
+            "id": "x" * 10,
+            "type": "choices",
+            "from_name": "topic",
+            "to_name": "text",
+            "origin": "manual",
+            "value": {"choices": ["sport"]},
+        }
+    ]
+    shared = {
+        "result": result,
+        "was_cancelled": False,
+        "ground_truth": False,
+        "created_at": stamp,
+        "updated_at": stamp,
+        "lead_time": 4.5,
+        "prediction": {},
+        "unique_id": "u" * 36,
+    }
+    with (path := tmp_path / "export.json").open("w") as file:
+        for i in range(size(340_000)):
+            annotations = [
+                {"id": 3 * i + j, "completed_by": (i + j) % 500, **shared} for j in range(3)
+            ]
+            file.write(
+                ",["[not i]
+                + json.dumps(
+                    {"id": i, "annotations": annotations, "data": {"text": f"{i} " + "word " * 30}}
+                )
+            )
+        file.write("]")
+    name = f"reading {path.stat().st_size / 1e6:.0f} MB of Label Studio JSON"
+    assert peak(name, f"import crowdfuse as cf; cf.read({str(path)!r})") < 1500

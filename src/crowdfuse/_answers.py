@@ -29,6 +29,7 @@ class Answers:
     Attributes:
         task_ids, worker_ids: Arrow arrays, in order of first appearance.
         account: what was read, and which rows were left out.
+        seconds: the time spent on each answer, with NaN for gaps, or None.
     """
 
     _crowd: Crowd
@@ -37,6 +38,8 @@ class Answers:
     _class_ids: pa.Array
     _answered: Array | None  # positions in task_ids of the crowd's tasks, unless that is all
     account: Account
+    _rows: Array  # (n_answers,) the row that each answer came from
+    seconds: Array | None = None
 
     @classmethod
     def from_arrays(
@@ -112,15 +115,37 @@ class Answers:
     def n_classes(self) -> int:
         return self._crowd.n_classes
 
-    def to_arrow(self) -> pa.Table:
-        """The long table: task, worker, label and, for multi-label answers, vote."""
-        task, worker, label, vote = crowd_columns(self._crowd)
+    def to_arrow(self, seconds: bool = False) -> pa.Table:
+        """The long table: task, worker, label, for multi-label answers vote, and if asked seconds."""
+        answer, label, vote = crowd_columns(self._crowd)
         columns = {
-            "task": self._answered_ids.take(task),
-            "worker": self.worker_ids.take(worker),
+            "task": self._answered_ids.take(self._crowd.task[answer]),
+            "worker": self.worker_ids.take(self._crowd.worker[answer]),
             "label": self._class_ids.take(pa.array(label, mask=label == BLANK)),
         }
-        return pa.table({**columns, "vote": vote} if self.multi_label else columns)
+        if self.multi_label:
+            columns["vote"] = vote
+        if seconds:
+            spent = np.full(len(answer), np.nan) if self.seconds is None else self.seconds[answer]
+            columns["seconds"] = pa.array(spent, from_pandas=True)
+        return pa.table(columns)
+
+    def gold_table(self) -> pa.Table:
+        """task and label of the gold that came with the answers. An empty set has a null label."""
+        gold = self._crowd.gold_or_none()
+        if self.multi_label:
+            task, label = np.nonzero(np.column_stack([(gold == 0).all(axis=1), gold == 1]))
+            label = label - 1
+        else:
+            task, label = np.flatnonzero(gold >= 0), gold[gold >= 0]
+        labels = self._class_ids.take(pa.array(label, mask=label == BLANK))
+        return pa.table({"task": self._answered_ids.take(task), "label": labels})
+
+    def text_table(self) -> pa.Table:
+        """task and text, for the tasks whose text came with the answers."""
+        side, ids = self._crowd.side, self._answered_ids
+        text = pa.nulls(len(ids), pa.string()) if side is None or side.text is None else side.text
+        return pa.table({"task": ids, "text": text}).drop_null()
 
     @property
     def _answered_ids(self) -> pa.Array:

@@ -5,16 +5,17 @@ from __future__ import annotations
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from ._account import Account, Origin
-from ._columns import BLANK, Coded, as_column, encode, is_list, positions, recode, select
+from ._columns import BLANK, Coded, as_column, as_text, encode, is_list, positions, recode, select
 from ._crowd import Crowd
 from ._errors import InputError, listed, shown, unknown
 from ._groups import group_by, last_of_key, offsets, owners
 from ._lazy import pa, pc
+from ._spelling import one_spelling, require_classes, trimmed
 from ._types import Array, Codes, Offsets
 
 MAX_ROWS = 2**31 - 1  # rows are numbered in 32 bits
@@ -38,6 +39,11 @@ class Rows:
     format: str = "long table"
     notes: list[str] = field(default_factory=list)
     left_out: Counter[str] = field(default_factory=Counter)  # rows that are not in the columns
+    extras: dict[str, pa.ChunkedArray] = field(default_factory=dict)  # seconds, gold, text
+    classes: list[str] = field(default_factory=list)  # that exist even if nobody gave them
+    may_be_single: bool = False  # whether lists of at most one label mean a single-label question
+    typed: bool = False  # whether cells may have stray spaces
+    spelling: Literal["warn", "merge", "exact"] = "warn"  # for labels that differ by case or spaces
 
 
 class Coding(NamedTuple):
@@ -47,6 +53,7 @@ class Coding(NamedTuple):
     class_ids: pa.Array
     answered: Array | None  # positions in task_ids of the crowd's tasks, unless that is all of them
     account: Account
+    rows: Array  # (n_answers,) the row that each answer came from
 
 
 def code_rows(
@@ -55,10 +62,13 @@ def code_rows(
     """Code, sort and deduplicate answers. `multi_label=None` decides from the rows."""
     if unticked not in _UNTICKED:
         raise unknown("value of unticked", unticked, _UNTICKED)
+    if rows.may_be_single and not multi_label and is_list(rows.label):
+        multi_label = _unwrap_single_labels(rows, multi_label)
     cells = rows.label if is_list(rows.label) else None
     labels = rows.label if cells is None else pc.list_flatten(cells)
     if not len(rows.task):
-        raise rows.origin.error("no answers")
+        reasons = ", ".join(f"{n:,} {reason}" for reason, n in rows.left_out.items() if n)
+        raise rows.origin.error(f"no answers (left out: {reasons})" if reasons else "no answers")
     if max(len(rows.task), len(labels)) > MAX_ROWS:
         raise rows.origin.error(f"more than {MAX_ROWS:,} rows or ticks, which is the limit")
     if multi_label is False and (cells is not None or rows.vote is not None):
@@ -66,6 +76,17 @@ def code_rows(
         raise rows.origin.error(f"cannot be read as single-label, because {cause}")
 
     task, worker, label = _encode_all(rows, labels)
+    require_classes(label, rows.origin, rows.spelling == "merge" and classes is None)
+    if rows.typed and rows.spelling != "exact":
+        task, worker, label = (
+            trimmed(c, role, rows.notes)
+            for c, role in ((task, "task"), (worker, "worker"), (label, "label"))
+        )
+    if rows.spelling != "exact" and classes is None:
+        label = one_spelling(label, rows.origin, rows.spelling == "merge")
+    if rows.classes:
+        every = pa.concat_arrays([as_text(label.values), pa.array(rows.classes, pa.large_string())])
+        label = Coded(label.codes, every.unique())
     label = _order_classes(label, classes, rows.origin)
     coder = _Coder(rows, task, worker, label, _UNTICKED[unticked])
     if cells is not None:
@@ -79,7 +100,22 @@ def code_rows(
     n_rows = len(rows.task) + rows.left_out.total()
     left_out = dict(+(rows.left_out + coder.left_out))
     account = Account(rows.origin.name, rows.format, n_rows, left_out, (*rows.notes, *coder.notes))
-    return Coding(crowd, task.values, worker.values, label.values, coder.answered, account)
+    return Coding(
+        crowd, task.values, worker.values, label.values, coder.answered, account, coder.row
+    )
+
+
+def _unwrap_single_labels(rows: Rows, multi_label: bool | None) -> bool:
+    """Turn lists of at most one label into plain labels, unless some have more. Says if any do."""
+    sizes = pc.list_value_length(rows.label).fill_null(0).to_numpy()
+    if (sizes > 1).any():
+        if multi_label is False:
+            raise rows.origin.error(
+                "cannot be read as single-label: this answer has several", (sizes > 1).argmax()
+            )
+        return True
+    rows.label = pc.list_flatten(rows.label).take(pa.array(np.cumsum(sizes) - 1, mask=sizes == 0))
+    return False
 
 
 def _encode_all(rows: Rows, labels: pa.ChunkedArray) -> tuple[Coded, Coded, Coded]:
@@ -132,6 +168,7 @@ class _Coder:
         self._unticked = unticked
         self._labelled: _Sorted | None = None
         self.answered: Array | None = None
+        self.row: Array = np.empty(0, np.int32)
         self.left_out: Counter[str] = Counter()
         self.notes: list[str] = []
 
@@ -159,6 +196,7 @@ class _Coder:
         rows = self._labelled or self._sort(self._label != BLANK)
         self.left_out.update(blank=len(self._task) - len(rows.row), repeated=rows.n_repeats)
         start, row, worker = _last_rows(rows)
+        self.row = row
         return Crowd(
             self._n_workers, self._n_classes, self._drop_empty(start), worker, self._label.take(row)
         )
@@ -169,6 +207,7 @@ class _Coder:
         rows = self._sort()
         self.left_out.update(repeated=rows.n_repeats)
         start, row, worker = _last_rows(rows)
+        self.row = row
         answer_of_row = np.full(len(self._task), BLANK, np.int32)
         answer_of_row[row] = np.arange(len(row))
         answer = np.repeat(answer_of_row, pc.list_value_length(cells).fill_null(0).to_numpy())
@@ -177,7 +216,7 @@ class _Coder:
 
     def from_ticks(self) -> Crowd:
         rows = self._sort()
-        start, _, worker = _last_rows(rows)
+        start, self.row, worker = _last_rows(rows)
         is_last = rows.last == np.arange(len(rows.last))
         answer = (np.cumsum(is_last, dtype=np.int32) - 1)[rows.last]
         vote = _votes(self._rows, self._label)[rows.row]
@@ -248,12 +287,12 @@ def _number(value: Any) -> float:
         return np.nan
 
 
-def crowd_columns(crowd: Crowd) -> tuple[Codes, Codes, Codes, Array]:
-    """(task, worker, label, vote) with a row per vote, and a BLANK one for an empty answer."""
+def crowd_columns(crowd: Crowd) -> tuple[Codes, Codes, Array]:
+    """(answer, label, vote) with a row per vote, and a BLANK one for an empty answer."""
     vote_start, vote = crowd.votes
     sizes = np.diff(vote_start)
     answer = owners(offsets(np.maximum(sizes, 1)))
     filled = sizes[answer] > 0
     label, votes = np.full(len(answer), BLANK, np.int32), np.zeros(len(answer), np.int8)
     label[filled], votes[filled] = crowd.label, vote
-    return crowd.task[answer], crowd.worker[answer], label, votes
+    return answer, label, votes

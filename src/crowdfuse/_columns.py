@@ -107,8 +107,20 @@ def as_text(values: pa.Array) -> pa.Array:
     return values.cast(pa.large_string())
 
 
-def positions(values: pa.Array, within: pa.Array) -> Codes:
-    """Where each value stands in `within`, or BLANK. Values of different types meet as text."""
+def folded(values: pa.Array) -> pa.Array:
+    """Text without its case, and with single spaces only between words."""
+    spaced = pc.replace_substring_regex(as_text(values), r"[\s\p{Z}]+", " ")
+    return pc.utf8_lower(pc.utf8_trim_whitespace(spaced))
+
+
+def positions(values: pa.Array, within: pa.Array, loosely: bool = False) -> Codes:
+    """Where each value stands in `within`, or BLANK. Values of different types meet as text.
+
+    `loosely` lets a value without an exact match differ by case or spaces.
+    """
     if values.type != within.type:
         values, within = as_text(values), as_text(within)
-    return pc.index_in(values, value_set=within).fill_null(BLANK).to_numpy()
+    found = pc.index_in(values, value_set=within)
+    if loosely and found.null_count:
+        found = pc.coalesce(found, pc.index_in(folded(values), value_set=folded(within)))
+    return found.fill_null(BLANK).to_numpy()

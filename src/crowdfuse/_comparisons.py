@@ -9,7 +9,7 @@ import numpy as np
 
 from ._columns import BLANK, as_column, as_text, encode, positions
 from ._errors import InputError, shown
-from ._io.long import LABEL, WORKER
+from ._io.columns import LABEL, WORKER
 from ._io.tables import load_table
 from ._lazy import pa
 from ._types import Codes, Floats
@@ -40,7 +40,7 @@ def read_comparisons(source: Any) -> tuple[Duels, pa.Array, pa.Array]:
     for role, index in found.items():
         if index is None:
             raise table.missing(f"{role} column")
-        columns.append(table.column_at(index))
+        columns.append(table.trimmed(index))
     if not (n := len(columns[0])):
         raise table.origin.error("no comparisons")
     if len({column.type for column in columns}) > 1:
@@ -49,7 +49,7 @@ def read_comparisons(source: Any) -> tuple[Duels, pa.Array, pa.Array]:
     left, right, winner = items.codes.reshape(3, n)
     index = table.find("worker", WORKER)
     workers = encode(
-        as_column(["anyone"] * n, "") if index is None else table.column_at(index), "worker"
+        as_column(["anyone"] * n, "") if index is None else table.trimmed(index), "worker"
     )
     for cause, bad in (
         (

@@ -11,8 +11,9 @@ from . import metrics
 from ._columns import BLANK, Coded, as_text, is_text, positions
 from ._crowd import NO_GOLD
 from ._errors import shown, warn
+from ._io.columns import Table
 from ._io.labels import Labels, labels_of, read_labels, task_codes, task_column
-from ._io.tables import Table, load_table
+from ._io.tables import load_table
 from ._io.write import unguarded
 from ._lazy import pa, pc
 from ._result import Result
@@ -111,7 +112,10 @@ def compare_with_truth(
         warn(f"{n_missing:,} of the {wanted.sum():,} tasks with truth have no row in the labels")
     row = row[shared]
 
-    names = [as_text(found.label.values), as_text(known.label.values)]
+    given, true = as_text(found.label.values), as_text(known.label.values)
+    spelled = positions(true, given, loosely=True)  # the truth takes the labels' spelling
+    true = pc.coalesce(given.take(pa.array(spelled, mask=spelled == BLANK)), true)
+    known.label, names = Coded(known.label.codes, true), [given, true]
     if ranking is not None:
         names.append(as_text(unguarded(pa.array(ranking.names[1:], pa.string()))))
     classes = pc.unique(pa.concat_arrays(names))
@@ -175,6 +179,7 @@ def _numbers(table: Table, index: int) -> Floats:
     """A column as floats, with NaN for blanks."""
     column = table.column_at(index)
     if is_text(column):
+        column = pc.replace_substring(pc.utf8_trim_whitespace(column), ",", ".")
         column = pc.if_else(pc.equal(column, ""), None, column)
     try:
         return column.cast(pa.float64()).to_numpy()

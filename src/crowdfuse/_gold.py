@@ -24,7 +24,7 @@ def with_gold(answers: Answers, gold: Labels) -> Answers:
 
     used = np.unique(gold.label.codes[task[gold.task.codes] != BLANK])
     answers = _with_classes(answers, gold.label.values.take(used[used != BLANK]), gold)
-    label = np.append(positions(gold.label.values, answers._class_ids), NO_GOLD)
+    label = np.append(positions(gold.label.values, answers._class_ids, loosely=True), NO_GOLD)
     crowd = answers._crowd
     if crowd.multi_label:
         known = crowd.gold_or_none()
@@ -40,7 +40,7 @@ def with_gold(answers: Answers, gold: Labels) -> Answers:
 
 
 def _with_classes(answers: Answers, labels: pa.Array, gold: Labels) -> Answers:
-    new = labels.filter(positions(labels, answers._class_ids) == BLANK)
+    new = labels.filter(positions(labels, answers._class_ids, loosely=True) == BLANK)
     if not len(new):
         return answers
     problem = f"no worker gave the gold labels {listed(new.to_pylist())}"

@@ -50,6 +50,7 @@ def code_matrices(matrices: Any, tasks: Any, workers: Any, classes: Any, unticke
         _names(classes, n_classes, "classes"),
         None if len(answered) == n_tasks else answered,
         Account("matrices", "a matrix per worker", len(pairs), {}),
+        np.empty(0, np.int32),
     )
 
 

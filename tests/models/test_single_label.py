@@ -113,7 +113,7 @@ def test_gold_in_every_form(cli):
     [
         (None, "needs known labels"),
         ({"t9": "x"}, "none of the tasks"),
-        ({"t1": "X"}, "no worker gave the gold labels 'X'; their labels are 'x', 'y'"),
+        ({"t1": "z"}, "no worker gave the gold labels 'z'; their labels are 'x', 'y'"),
         ({"task": ["t1", "t1"], "label": ["x", "y"]}, "task 't1' has several labels"),
     ],
 )

@@ -10,13 +10,15 @@ import click
 
 from .._errors import InputError
 from .._version import __version__
-from . import aggregate, compare, evaluate, info, rank, simulate
+from . import aggregate, compare, convert, evaluate, info, inspect, rank, simulate
 from .common import say
 
 
 @click.group(
     commands=[
         aggregate.command,
+        inspect.command,
+        convert.command,
         compare.command,
         evaluate.command,
         rank.command,

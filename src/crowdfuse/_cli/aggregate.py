@@ -15,11 +15,20 @@ from .._io.labels import read_labels
 from .._io.read import read
 from .._lazy import pa
 from .._models.features.network import MatchingBase
-from .common import FILE, Outputs, fit_options, output_options, parse_settings, reading_options, say
+from .common import (
+    FILE,
+    Outputs,
+    answer_files,
+    fit_options,
+    output_options,
+    parse_settings,
+    reading_options,
+    say,
+)
 
 
 @click.command("aggregate")
-@click.argument("file", type=FILE)
+@answer_files
 @output_options("the labels")
 @click.option(
     "--method", default="auto", show_default=True, metavar="NAME", help=", ".join(METHODS)
@@ -51,7 +60,7 @@ from .common import FILE, Outputs, fit_options, output_options, parse_settings, 
 )
 @reading_options
 def command(
-    file: Path,
+    files: tuple[Path, ...],
     output: Path | None,
     exact: bool,
     method: str,
@@ -70,8 +79,9 @@ def command(
 ) -> None:
     """Turn answers into labels, confidences and worker scores.
 
-    FILE is a CSV or Parquet table with the columns task, worker and label. Multi-label answers have
-    a row per ticked label, or labels joined by | in one cell.
+    FILE is a platform's export, or a table with the columns task, worker and label; also a zip, a
+    folder, or - for standard input. Multi-label answers have a row per ticked label, or labels joined
+    by | in one cell. Several files are one crowd.
 
     \b
     Example:
@@ -88,9 +98,9 @@ def command(
     if (topics or validation) and not isinstance(model, MatchingBase):
         raise InputError("--topics and --validation need --method matching or matching-paper")
     outputs = Outputs(
-        output, [proba, workers, topics], [file, gold, tasks, worker_features, validation], exact
+        output, [proba, workers, topics], [*files, gold, tasks, worker_features, validation], exact
     )
-    answers = read(file, **reading)
+    answers = read(files, **reading)
     say(str(answers.account))
     if gold:
         separator = reading["label_sep"] if answers.multi_label else None

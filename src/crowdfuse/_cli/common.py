@@ -13,6 +13,7 @@ import click
 
 from .._errors import InputError
 from .._io.outputs import check_outputs, write_outputs
+from .._io.read import FORMATS
 from .._io.write import writer_for
 from .._lazy import pa
 
@@ -44,8 +45,19 @@ label_options = options(
         help="What separates the labels in one cell.",
     ),
 )
+answer_files = click.argument("files", nargs=-1, required=True, type=FILE, metavar="FILE...")
 reading_options = options(
-    click.option("--task-col", metavar="NAME", help="The column of task ids."),
+    click.option(
+        "--format", metavar="NAME", help=f"Where it is not recognised: {', '.join(FORMATS)}."
+    ),
+    click.option(
+        "--question", metavar="NAME", help="The one to read, where an export has several."
+    ),
+    click.option(
+        "--task-col",
+        metavar="NAME",
+        help="The column of task ids, or an export's input field that names the task.",
+    ),
     click.option("--worker-col", metavar="NAME", help="The column of worker ids."),
     click.option("--label-col", metavar="NAME", help="The column of labels."),
     label_options,
@@ -55,6 +67,16 @@ reading_options = options(
         default="no",
         show_default=True,
         help="What a label means that a worker saw and left unticked.",
+    ),
+    click.option(
+        "--exact-labels", is_flag=True, help="Do not tidy the case and spaces of labels and ids."
+    ),
+    click.option(
+        "--ignore-gold", is_flag=True, help="Do not use gold that comes with the answers."
+    ),
+    click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
+    click.option(
+        "--encoding", metavar="NAME", help="Of text that is not UTF-8, UTF-16 or Windows-1252."
     ),
 )
 
@@ -86,7 +108,7 @@ def output_options(what: str) -> Callable[[F], F]:
             "--output",
             type=FILE,
             metavar="FILE",
-            help=f"Write {what} here: .csv, .tsv, .parquet or .jsonl. [default: standard output]",
+            help=f"Write {what} here: .csv, .tsv, .parquet, .jsonl or .xlsx. [default: standard output]",
         ),
         click.option(
             "--exact",
@@ -96,9 +118,9 @@ def output_options(what: str) -> Callable[[F], F]:
     )
 
 
-def say(text: str) -> None:
-    """To standard error, without the control characters that users' text may hold."""
-    click.echo(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "?", text), err=True)
+def say(text: str, err: bool = True) -> None:
+    """By default to standard error, and without the control characters that users' text may hold."""
+    click.echo(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "?", text), err=err)
 
 
 def parse_settings(settings: Iterable[str]) -> dict[str, Any]:

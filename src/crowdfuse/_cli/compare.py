@@ -9,11 +9,11 @@ import click
 from .._compare import compare
 from .._io.read import read
 from .._lazy import pa, pc
-from .common import FILE, Outputs, fit_options, output_options, reading_options, say
+from .common import FILE, Outputs, answer_files, fit_options, output_options, reading_options, say
 
 
 @click.command("compare")
-@click.argument("file", type=FILE)
+@answer_files
 @output_options("the whole table")
 @click.option("--truth", type=FILE, metavar="FILE", help="Score each method against these labels.")
 @click.option(
@@ -27,7 +27,7 @@ from .common import FILE, Outputs, fit_options, output_options, reading_options,
 @fit_options
 @reading_options
 def command(
-    file: Path,
+    files: tuple[Path, ...],
     output: Path | None,
     exact: bool,
     truth: Path | None,
@@ -44,8 +44,8 @@ def command(
 
     A terminal shows the main columns; a file or a pipe gets them all.
     """
-    outputs = Outputs(output, [], [file, truth, gold, tasks, worker_features], exact)
-    answers = read(file, **reading)
+    outputs = Outputs(output, [], [*files, truth, gold, tasks, worker_features], exact)
+    answers = read(files, **reading)
     say(f"{answers.account}\n{answers}")
     table = compare(
         answers,

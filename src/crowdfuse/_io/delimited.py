@@ -1,56 +1,92 @@
-"""CSV and TSV, with every cell read as text."""
+"""CSV and its relatives, with every cell read as text."""
 
 from __future__ import annotations
 
 import csv
 import io
+import re
+from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
 from itertools import islice
 
 from .._account import Origin
 from .._errors import InputError
 from .._lazy import pa
+from .columns import ROLE_NAMES, Table, plain_name
+from .grid import SAMPLE_ROWS, header_line, table_of_grid, tidy_table
+from .sources import MAX_CELL
+
+_STRICT_BYTES = 2**22  # a smaller file goes to the parser that reports broken quoting
 
 
-def read_delimited(data: bytes, name: str) -> tuple[Origin, pa.Table]:
-    from pyarrow import csv as arrow_csv
-
-    first_line = data.lstrip().partition(b"\n")[0]
-    separator = max(",\t;", key=lambda mark: first_line.count(mark.encode()))
-    header = next(_records(data, separator, name), None)
+def read_delimited(data: bytes, name: str) -> Table:
+    if declared := re.match(rb'"?sep=([,;\t|])"?(?=[\r\n])', data):  # Excel's hint
+        data, separator = data[declared.end() :], declared[1].decode()
+    else:
+        separator = max(",\t;|", key=lambda mark: _fit(data, mark))
+    padded = (
+        re.match(rb"[^\r\n]*%b [^\r\n]*[\r\n]" % re.escape(separator.encode()), data[:4096])
+        is not None
+    )
+    grid = partial(_records, data, separator, name, padded)
+    header = header_line(list(islice(grid(), SAMPLE_ROWS)))
     if header is None:
         raise InputError(f"{name}: no answers: the file is empty")
-
-    def place(row: int) -> str:
-        return f"line {next(islice(_records(data, separator, name), row + 1, None))[0]}"
-
-    try:
-        table = arrow_csv.read_csv(
-            pa.BufferReader(data if data.endswith(b"\n") else data + b"\n"),
-            parse_options=arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=True),
-            convert_options=arrow_csv.ConvertOptions(
-                column_types=dict.fromkeys(header[1], pa.string())
-            ),
-        )
-    except pa.ArrowException as error:
-        for line, cells in _records(data, separator, name):
-            if len(cells) != len(header[1]):
-                cause = f"{len(cells)} cells, where the header has {len(header[1])}"
-                raise InputError(f"{name}, line {line}: {cause}") from None
-        raise InputError(f"{name}: not a readable table ({error})") from None
-    return Origin(name, place), table
+    plain = not padded and header[0] == 1 and len(data) > _STRICT_BYTES
+    if plain and (b'"' not in data or data.count(b'"') % 2 == 0):
+        with suppress(pa.ArrowException):
+            columns = _quickly(data, separator, len(header[1]))
+            return tidy_table(Origin(name, partial(_place, grid)), grid, header, columns)
+    return table_of_grid(name, grid, header)
 
 
-def _records(data: bytes, separator: str, name: str) -> Iterator[tuple[int, list[str]]]:
-    """(first line, cells) of each row that is not empty. Slow: for the header and for errors."""
-    reader = csv.reader(
-        io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", newline=""), delimiter=separator
+def _quickly(data: bytes, separator: str, width: int) -> list[pa.ChunkedArray]:
+    from pyarrow import csv as arrow_csv
+
+    names = [str(i) for i in range(width)]
+    table = arrow_csv.read_csv(
+        pa.BufferReader(data),
+        arrow_csv.ReadOptions(column_names=names, block_size=MAX_CELL // 4),
+        arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=b'"' in data),
+        arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
     )
+    return table.slice(1).columns
+
+
+def _place(grid: partial[Iterator[tuple[int, list[str]]]], row: int) -> str:
+    return f"line {next(islice((line for line, cells in grid() if cells), row + 1, None))}"
+
+
+def _fit(data: bytes, separator: str) -> tuple[int, float]:
+    """The known column names that a separator uncovers, and the share of rows of one width."""
+    rows = []
+    with suppress(InputError):
+        for _, cells in islice(_records(data, separator, "", True, strict=False), SAMPLE_ROWS):
+            rows += [cells] * bool(cells)
+    known = (
+        len({plain_name(cell) for cell in cells} & ROLE_NAMES)
+        for cells in rows[:20]
+        if len(cells) > 1
+    )
+    widths = Counter(len(cells) for cells in rows if len(cells) > 1)
+    return max(known, default=0), max(widths.values(), default=0) / max(len(rows), 1)
+
+
+def _records(
+    data: bytes, separator: str, name: str, padded: bool, strict: bool = True
+) -> Iterator[tuple[int, list[str]]]:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL))
+    lines = io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="")
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=padded, strict=strict)
     line = 1
     try:
         for cells in reader:
-            if cells:
-                yield line, cells
+            yield line, cells
             line = reader.line_num + 1
-    except (csv.Error, UnicodeDecodeError) as error:
-        raise InputError(f"{name}, line {line}: not a readable table ({error})") from None
+    except csv.Error as error:
+        cause = f"a quote is not closed where it should be ({error})"
+        if "field limit" in str(error):
+            cause = f"a cell has over {MAX_CELL:,} characters, which is the limit"
+        raise InputError(f"{name}, line {line}: {cause}") from None

@@ -13,10 +13,9 @@ from .._columns import BLANK, Coded, encode, is_list
 from .._errors import shown
 from .._lazy import pa, pc
 from .._types import Codes
-from .long import LABEL, TASK, holds_separator, split_labels
-from .tables import Table, load_table
-
-_TRUTH = (*LABEL, "gold", "truth", "true_label", "ground_truth", "agg_label")
+from .columns import GOLD, LABEL, Table
+from .lists import split_cells
+from .tables import load_table
 
 
 @dataclass
@@ -57,14 +56,15 @@ def read_labels(source: Any, name: str, label_sep: str | None) -> Labels:
 
 
 def labels_of(table: Table, label_sep: str | None) -> Labels:
-    task_at, label_at = task_column(table), table.find("label", _TRUTH)
-    if label_at is None:
+    task_at, label_at = task_column(table), table.find("label", [*LABEL, "agg_label"])
+    if label_at is None and (label_at := table.find("label", GOLD)) is None:
         raise table.missing("label column")
-    task, label = task_codes(table, task_at), table.column_at(label_at)
-    if label_sep and holds_separator(label, label_sep):
-        label = split_labels(label, label_sep)
+    task, label = task_codes(table, task_at), table.trimmed(label_at)
+    if label_sep and (split := split_cells(label, label_sep)):
+        label = split[0]
     if not is_list(label):
-        return Labels(table.origin, task, encode(label, f"{table.origin.name}: label"), None)
+        coded = encode(label, f"{table.origin.name}: label")
+        return Labels(table.origin, task, coded, None)
     sizes = pc.list_value_length(label).fill_null(0).to_numpy()
     row = np.repeat(np.arange(len(sizes), dtype=np.int32), np.maximum(sizes, 1))
     flat = encode(pc.list_flatten(label), f"{table.origin.name}: label")
@@ -74,14 +74,13 @@ def labels_of(table: Table, label_sep: str | None) -> Labels:
 
 
 def task_column(table: Table) -> int:
-    for known in (TASK, ["id"]):
-        if (index := table.find("task", known)) is not None:
-            return index
-    raise table.missing("task column")
+    if (index := table.find_task()) is None:
+        raise table.missing("task column")
+    return index
 
 
 def task_codes(table: Table, index: int) -> Coded:
-    task = encode(table.column_at(index), f"{table.origin.name}: task")
+    task = encode(table.trimmed(index), f"{table.origin.name}: task")
     if (task.codes == BLANK).any():
         raise table.origin.error("the task is blank", int(task.codes.argmin()))
     return task

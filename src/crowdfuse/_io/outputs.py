@@ -33,6 +33,11 @@ def check_outputs(outputs: Iterable[Path], inputs: Iterable[str | Path]) -> None
                 real.exists() and not os.access(real, os.W_OK)
             ):
                 raise InputError(f"{path}: no permission to write there")
+            if any(
+                source.is_dir() and real.exists() and real.is_relative_to(source.resolve())
+                for source in sources
+            ):
+                raise InputError(f"{path}: is in an input folder, and is not written over")
             if any(_same(real, source) for source in sources):
                 raise InputError(f"{path}: is also an input, and is not written over")
             if any(_same(real, other) for other in seen):

@@ -2,58 +2,177 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from itertools import islice
+from pathlib import PurePosixPath
 from typing import Any
 
 import numpy as np
 
+from .._account import Origin
 from .._answers import Answers, Unticked
-from .._coding import code_rows
-from .._errors import InputError
+from .._coding import Rows, code_rows
+from .._errors import InputError, unknown
 from .._params import check
-from .long import read_long
-from .tables import load_table
+from .columns import Table
+from .extras import with_extras
+from .layouts.long import is_one_hot, read_long, read_one_hot
+from .layouts.wide import is_wide, read_wide
+from .merge import merge
+from .options import Options
+from .platforms import PLATFORMS
+from .platforms.gather import Gatherer
+from .platforms.response import Platform
+from .records import json_records
+from .sources import documents, is_file
+from .tables import load_table, open_document, table_of_json
+
+_LAYOUTS = {
+    "long": read_long,
+    "lists": read_long,
+    "onehot": read_one_hot,
+    "wide": read_wide,
+    "mace": read_wide,
+}
+_ALIASES = {"labelstudio-csv": "labelstudio-min"}
+FORMATS = (*_LAYOUTS, *(platform.name for platform in PLATFORMS), *_ALIASES)
+_SAMPLE = 1000  # records that may be needed to recognise a platform
 
 
 def read(
     source: Any,
     *,
+    format: str | None = None,
     task_col: str | None = None,
     worker_col: str | None = None,
     label_col: str | None = None,
+    question: str | None = None,
     multi_label: bool | None = None,
     label_sep: str = "|",
     unticked: Unticked | None = None,
     classes: Any = None,
+    exact_labels: bool = False,
+    ignore_gold: bool = False,
+    sheet: str | None = None,
+    encoding: str | None = None,
 ) -> Answers:
-    """Read answers from a file or a table.
+    """Read answers from files or a table. The layout is recognised from the content.
 
     Args:
-        source: a CSV or Parquet path; a pandas, Polars or Arrow table; a dict of columns; or a
-            list of per-worker matrices, as for `Answers.from_matrices`.
-        task_col, worker_col, label_col: column names, where they are not recognised.
+        source: a path, an open file or a list of them; a pandas, Polars or Arrow table; a dict of
+            columns; or a list of per-worker matrices, as for `Answers.from_matrices`.
+        format: the layout or platform, where it is not recognised.
+        task_col, worker_col, label_col: column names. In a platform's export, `task_col` is the input
+            field that identifies a task, across files too.
+        question: which one to read, where an export has several.
         multi_label: whether an answer is a set of labels. By default the data decides.
         label_sep: what separates the labels in one cell.
         unticked: what a label left unticked means: "no" (the default for tables) or "unknown".
         classes: every label, in the order wanted. By default, those that occur, sorted.
+        exact_labels: keep labels and ids exactly as typed, even if they differ only by case or
+            surrounding spaces, or look like free text.
+        ignore_gold: do not use gold that comes with the answers.
+        sheet, encoding: of a workbook, and of text that is not UTF-8, UTF-16 or Windows-1252.
 
     Raises:
         InputError: with the file, the line and the cause.
     """
-    chosen = {"task": task_col, "worker": worker_col, "label": label_col}
-    check(read, {"multi_label": multi_label, "label_sep": label_sep, "unticked": unticked})
-    check(read, {f"{role}_col": name for role, name in chosen.items()})
-    if not label_sep:
-        raise InputError("the label separator must not be empty")
+    given = {name: value for name, value in locals().items() if name != "source"}
     if isinstance(source, Answers):
-        if any(option is not None for option in (*chosen.values(), multi_label, unticked, classes)):
+        if any(
+            v is not None and v is not False for name, v in given.items() if name != "label_sep"
+        ):
             raise InputError("reading options cannot change Answers that are already read")
         return source
+    check(read, given)
+    if not label_sep:
+        raise InputError("the label separator must not be empty")
+    if format is not None and format not in FORMATS:
+        raise unknown("format", format, FORMATS)
     if _is_matrices(source):
         return Answers.from_matrices(source, classes=classes, unticked=unticked or "unknown")
-    rows = read_long(load_table(source), chosen, multi_label, label_sep)
-    return Answers(
+    rows = _Reader(Options(**{name: given[name] for name in Options.__dataclass_fields__})).rows(
+        source
+    )
+    rows.spelling = "exact" if exact_labels else "merge"
+    answers = Answers(
         *code_rows(rows, multi_label=multi_label, unticked=unticked or "no", classes=classes)
     )
+    return with_extras(answers, rows, label_sep, ignore_gold)
+
+
+class _Reader:
+    """Sends each table or file to its layout or platform."""
+
+    def __init__(self, options: Options) -> None:
+        self._options = options
+        self._parts: list[Rows | Gatherer] = []
+        self._gatherers: dict[str, Gatherer] = {}
+        self._notes: list[str] = []
+
+    def rows(self, source: Any) -> Rows:
+        several = isinstance(source, list | tuple) and source and all(map(is_file, source))
+        if not several and not is_file(source):
+            self._add_table(load_table(source), PurePosixPath("table"))
+            return self._merged("table")
+        sources, name = list(source) if several else [source], ""
+        for item in sources:
+            for count, document in enumerate(documents(item)):
+                content = open_document(document, self._options, self._notes)
+                if isinstance(content, Table):
+                    self._add_table(content, document.path)
+                else:
+                    self._add_json(content, document.name, document.path)
+                name = str(item) if count else document.name
+        return self._merged(name if len(sources) == 1 else f"{len(sources)} files")
+
+    def _merged(self, name: str) -> Rows:
+        rows = merge(
+            [part.rows(name) if isinstance(part, Gatherer) else part for part in self._parts], name
+        )
+        rows.notes += self._notes
+        return rows
+
+    def _add_json(self, data: bytes, name: str, path: PurePosixPath) -> None:
+        sample = (record for _, record in islice(json_records(data, name), _SAMPLE))
+        if platform := self._platform(sample):
+            self._gatherer(platform).add(
+                Origin(name, lambda line: f"line {line}"), path, json_records(data, name)
+            )
+        elif data.strip() != b"[]" or not self._parts:
+            self._add_table(table_of_json(name, data), path)
+
+    def _add_table(self, table: Table, path: PurePosixPath) -> None:
+        options = self._options
+        part: Rows | Gatherer
+        by_hand = options.worker_col and options.format is None
+        if not by_hand and (platform := self._platform([dict.fromkeys(table.names, "")])):
+            part = self._gatherer(platform)
+            part.add(table.origin, path, enumerate(table.records()))
+        else:
+            layout = options.format or (
+                "onehot"
+                if is_one_hot(table, options)
+                else "wide"
+                if is_wide(table, options)
+                else "long"
+            )
+            self._parts.append(part := _LAYOUTS[layout](table, options))
+            part.typed = table.grid is not None
+        part.left_out.update(table.left_out)
+        self._notes += table.notes
+
+    def _platform(self, records: Iterable[Any]) -> Platform | None:
+        if (name := self._options.format) is not None:
+            return next((p for p in PLATFORMS if p.name == _ALIASES.get(name, name)), None)
+        objects = (record for record in records if isinstance(record, dict))
+        return next((p for record in objects for p in PLATFORMS if p.recognises(record)), None)
+
+    def _gatherer(self, platform: Platform) -> Gatherer:
+        if platform.name not in self._gatherers:
+            self._gatherers[platform.name] = Gatherer(platform, self._options)
+            self._parts.append(self._gatherers[platform.name])
+        return self._gatherers[platform.name]
 
 
 def _is_matrices(source: Any) -> bool:

@@ -14,10 +14,9 @@ from .._errors import counted, listed, shown, warn
 from .._lazy import pa, pc, sparse
 from .._side import Side, WorkerFeatures
 from .._types import Array, Codes, Floats
-from .long import TASK, WORKER
-from .tables import Table, load_table
+from .columns import TASK, TEXT, WORKER, Table
+from .tables import load_table
 
-TEXT = ("text", "sentence", "tweet", "content", "body")
 _MOST_CODES = 20
 _MISSING = ("", "na", "n/a", "nan", "null", "none")  # in a column that is otherwise numbers
 
@@ -41,18 +40,18 @@ class Keyed:
     """A table with one row for each id. Rows that repeat exactly count once."""
 
     def __init__(self, table: Table, role: str, known: Sequence[str]) -> None:
-        key = table.find(role, known)
+        key = table.find_task() if role == "task" else table.find(role, known)
         if key is None:
             raise table.missing(f"{role} column")
         self.table, self._role = table, role
-        self._codes, self.ids = encode(table.column_at(key), f"{table.origin.name}: {role}")
+        self._codes, self.ids = encode(table.trimmed(key), f"{table.origin.name}: {role}")
         if (self._codes == BLANK).any():
             raise table.origin.error(f"the {role} is blank", int(self._codes.argmin()))
         self._first = np.unique(self._codes, return_index=True)[1]
         self.others = [i for i in range(len(table.names)) if i != key]
 
     def column(self, index: int) -> pa.ChunkedArray:
-        column = self.table.column_at(index)
+        column = self.table.trimmed(index)
         if len(self._first) == len(column):
             return column
         values = column.to_pylist()
@@ -71,6 +70,13 @@ class Keyed:
         if is_text(column):
             column = pc.utf8_trim_whitespace(as_text(column))
             column = pc.if_else(pc.is_in(pc.utf8_lower(column), pa.array(_MISSING)), None, column)
+            if (
+                self.table.grid
+                and not pc.any(pc.match_substring_regex(column, r"\.|,\d{3}$")).as_py()
+            ):
+                column = pc.replace_substring_regex(
+                    column, r"^(-?\d+),(\d+)$", r"\1.\2"
+                )  # a decimal comma
         try:
             values = column.cast(pa.float64(), safe=False).to_numpy()
         except pa.ArrowException:
@@ -96,7 +102,7 @@ class Keyed:
 
 def _with_tasks(side: Side, keyed: Keyed, answers: Answers) -> Side:
     table, rows = keyed.table, keyed.rows_of(answers._answered_ids)
-    text = table.find("text", TEXT)
+    text = next(iter(table.matching(["text"]) or table.matching(TEXT)), None)
     if text is None:
         numeric = dict(named for index in keyed.others for named in _numeric_columns(keyed, index))
         if numeric:

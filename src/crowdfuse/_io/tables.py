@@ -1,73 +1,37 @@
-"""Any file or frame as named Arrow columns."""
+"""Any file or frame as a `Table`."""
 
 from __future__ import annotations
 
-import os
-import re
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from .._account import Origin
 from .._columns import as_column
-from .._errors import InputError, listed
+from .._errors import InputError
 from .._lazy import pa
+from .columns import Table
 from .delimited import read_delimited
-
-
-@dataclass
-class Table:
-    """Columns are converted on use, so one that nobody needs cannot cause an error."""
-
-    origin: Origin
-    names: list[str]
-    column_at: Callable[[int], pa.ChunkedArray]
-
-    @classmethod
-    def of(cls, origin: Origin, table: pa.Table) -> Table:
-        return cls(origin, table.column_names, table.column)
-
-    def find(self, role: str, known: Sequence[str], chosen: str | None = None) -> int | None:
-        """The column named `chosen`, or else the one with a `known` name, however it is spelled."""
-        if chosen is not None and self.names.count(chosen) == 1:
-            return self.names.index(chosen)
-        wanted = {plain_name(name) for name in ([chosen] if chosen is not None else known)}
-        found = [i for i, name in enumerate(self.names) if plain_name(name) in wanted]
-        exact = [i for i in found if plain_name(self.names[i]) == role]
-        if len(found := exact or found) > 1:
-            candidates = listed(self.names[i] for i in found)
-            raise self.origin.error(
-                f"more than one column could be the {role}: {candidates}."
-                f" Choose with --{role}-col, or rename one"
-            )
-        if not found and chosen is not None:
-            raise self.missing(f"column {chosen!r}")
-        return found[0] if found else None
-
-    def missing(self, what: str, advice: str = "") -> InputError:
-        return self.origin.error(f"no {what}. The columns are {listed(self.names, 30)}{advice}")
-
-
-def plain_name(name: str) -> str:
-    return re.sub(r"[\s_-]+", "", name).casefold()
-
-
-def is_path(source: Any) -> bool:
-    return isinstance(source, str | os.PathLike)
+from .options import Options
+from .records import as_word, is_json, json_records
+from .sources import Document, as_utf8, documents, is_file
+from .workbook import read_workbook
 
 
 def load_table(source: Any, name: str = "table") -> Table:
-    """A path, a pandas, Polars or Arrow table, a dict of columns or a list of records."""
-    if is_path(source):
-        return _load_file(Path(source))
+    """A file, a pandas, Polars or Arrow table, a dict of columns or a list of records."""
+    if is_file(source):
+        document, *more = documents(source)
+        if more:
+            raise InputError(f"{source}: holds several files, where one table is needed")
+        content = open_document(document, Options(), [])
+        return content if isinstance(content, Table) else table_of_json(document.name, content)
     library = type(source).__module__.partition(".")[0]
     if library == "pandas" and hasattr(source, "columns"):
         if any(level is not None and level not in source.columns for level in source.index.names):
             source = source.reset_index(allow_duplicates=True)
         names = [str(column) for column in source.columns]
-        return _of_columns(name, names, lambda i: source.iloc[:, i])
+        return _of_columns(Origin(name), names, lambda i: source.iloc[:, i])
     if library == "polars" and hasattr(source, "collect_schema"):
         return Table.of(Origin(name), source.lazy().collect().to_arrow())
     if isinstance(source, list) and source and all(isinstance(row, Mapping) for row in source):
@@ -88,25 +52,62 @@ def load_table(source: Any, name: str = "table") -> Table:
     )
 
 
-def _of_columns(name: str, names: list[str], values_at: Callable[[int], Any]) -> Table:
-    return Table(Origin(name), names, partial(_converted, name, names, values_at))
+def open_document(document: Document, options: Options, notes: list[str]) -> Table | bytes:
+    """A table, or JSON as UTF-8. The content decides, not the name."""
+    if document.data.startswith(b"PAR1"):
+        return _read_parquet(document)
+    if document.data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return read_workbook(document, options.sheet)
+    data = as_utf8(document, options.encoding, notes)
+    return data if is_json(data) else read_delimited(data, document.name)
+
+
+def table_of_json(name: str, data: bytes) -> Table:
+    """Flat records, whose values are text or lists of text."""
+    lines, records = [], []
+    for line, record in json_records(data, name):
+        if not isinstance(record, dict):
+            raise InputError(f"{name}, line {line}: a JSON record must be an object")
+        lines.append(line)
+        records.append(record)
+    if not records:
+        raise InputError(f"{name}: no answers: it has no records")
+    origin = Origin(name, lambda row: f"line {lines[row]}")
+    keys = list(dict.fromkeys(key for record in records for key in record))
+    return _of_columns(
+        origin,
+        [as_word(key) for key in keys],
+        lambda i: _words(record.get(keys[i]) for record in records),
+    )
+
+
+def _words(values: Iterable[Any]) -> list[Any]:
+    cells = list(values)
+    try:
+        if any(isinstance(cell, list) for cell in cells):
+            return [
+                [as_word(item) for item in (cell if isinstance(cell, list) else [cell])]
+                for cell in cells
+            ]
+        return [as_word(cell) for cell in cells]
+    except TypeError:  # objects: of no use as ids or labels, and refused if asked for as such
+        return [{"object": True}] * len(cells)
+
+
+def _of_columns(origin: Origin, names: list[str], values_at: Callable[[int], Any]) -> Table:
+    return Table(origin, names, partial(_converted, origin.name, names, values_at))
 
 
 def _converted(name: str, names: list[str], values_at: Callable[[int], Any], i: int) -> Any:
     return as_column(values_at(i), f"{name}: column {names[i]!r}")
 
 
-def _load_file(path: Path) -> Table:
-    try:
-        data = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror or error}") from None
-    if data.startswith(b"PAR1"):
-        from pyarrow import parquet
+def _read_parquet(document: Document) -> Table:
+    from pyarrow import parquet
 
-        try:
-            table = parquet.ParquetFile(pa.BufferReader(data)).read()
-        except (pa.ArrowException, OSError) as error:
-            raise InputError(f"{path}: not a readable Parquet file ({error})") from None
-        return Table.of(Origin(str(path), lambda row: f"row {row + 1}"), table)
-    return Table.of(*read_delimited(data, str(path)))
+    try:
+        table = parquet.ParquetFile(pa.BufferReader(document.data)).read()
+        table.validate(full=True)
+        return Table.of(Origin(document.name, lambda row: f"row {row + 1}"), table)
+    except (pa.ArrowException, OSError, UnicodeError) as error:
+        raise InputError(f"{document.name}: not a readable Parquet file ({error})") from None

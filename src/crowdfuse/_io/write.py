@@ -1,4 +1,4 @@
-"""Tables as CSV, TSV, Parquet or JSON Lines."""
+"""Tables as CSV, TSV, Parquet, JSON Lines or a workbook."""
 
 from __future__ import annotations
 
@@ -27,6 +27,7 @@ def writer_for(path: Path | None, exact: bool) -> Writer:
         ".tsv": partial(_write_delimited, separator="\t", exact=exact),
         ".parquet": _write_parquet,
         ".jsonl": _write_jsonl,
+        ".xlsx": _write_workbook,
     }
     ending = path.suffix.lower() if path and path.suffix else ".csv"
     if ending not in writers:
@@ -94,6 +95,26 @@ def _write_jsonl(table: pa.Table, stream: IO[bytes]) -> None:
     for batch in table.to_batches(_BATCH_ROWS):
         lines = (json.dumps(row, ensure_ascii=False, default=str) for row in batch.to_pylist())
         stream.write("".join(f"{line}\n" for line in lines).encode())
+
+
+def _write_workbook(table: pa.Table, stream: IO[bytes]) -> None:
+    from xlsxwriter import Workbook
+
+    too_large = InputError(
+        "too large for a workbook (1,048,575 rows, 16,384 columns, 32,767 characters a cell); use .csv"
+    )
+    if table.num_rows >= 2**20 or table.num_columns > 2**14:
+        raise too_large
+    with Workbook(stream, {"in_memory": True}) as book:
+        sheet = book.add_worksheet()
+        for j, (name, column) in enumerate(zip(table.column_names, table.columns, strict=True)):
+            for i, value in enumerate([name, *column.to_pylist()]):
+                if isinstance(value, bool):
+                    sheet.write_boolean(i, j, value)
+                elif isinstance(value, int | float) and abs(value) < 1e15:
+                    sheet.write_number(i, j, value)
+                elif value is not None and sheet.write_string(i, j, str(value)):  # never a formula
+                    raise too_large
 
 
 def _require_distinct_names(table: pa.Table, kind: str) -> None:

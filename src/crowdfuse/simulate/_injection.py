@@ -8,7 +8,7 @@ import numpy as np
 
 from .._columns import as_text
 from .._errors import InputError
-from .._io.long import WORKER
+from .._io.columns import WORKER
 from .._io.read import read
 from .._io.side import Keyed
 from .._io.tables import load_table

@@ -1,0 +1,34 @@
+"""`crowdfuse convert`"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from .._io.read import read
+from .common import FILE, Outputs, answer_files, output_options, reading_options, say
+
+
+@click.command("convert")
+@answer_files
+@output_options("the long table")
+@click.option("--gold", type=FILE, metavar="FILE", help="Write the export's gold labels here.")
+@click.option("--tasks", type=FILE, metavar="FILE", help="Write the export's task texts here.")
+@click.option("--seconds", is_flag=True, help="Add the time spent on each answer.")
+@reading_options
+def command(
+    files: tuple[Path, ...],
+    output: Path | None,
+    exact: bool,
+    gold: Path | None,
+    tasks: Path | None,
+    seconds: bool,
+    **reading: Any,
+) -> None:
+    """Write any export as the plain long table: task, worker, label and, for label sets, vote."""
+    outputs = Outputs(output, [gold, tasks], files, exact)
+    answers = read(files, **reading)
+    say(f"{answers.account}\n{answers}")
+    outputs.write(
+        answers.to_arrow(seconds=seconds), (gold, answers.gold_table), (tasks, answers.text_table)
+    )

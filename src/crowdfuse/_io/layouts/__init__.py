@@ -1,0 +1,1 @@
+"""Plain tables: long, one-hot and wide."""

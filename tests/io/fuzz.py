@@ -1,0 +1,29 @@
+"""Coverage-guided fuzzing of the readers, with atheris: python -m tests.io.fuzz -max_total_time=300"""
+
+import io
+import sys
+import tempfile
+import warnings
+from contextlib import suppress
+from pathlib import Path
+
+import atheris
+
+with atheris.instrument_imports(include=["crowdfuse"]):
+    import crowdfuse as cf
+
+from tests.io.exports import EXPORTS
+
+
+def read(data):
+    with suppress(cf.InputError):
+        cf.read(io.BytesIO(data)).to_arrow()
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore", cf.InputWarning)
+    corpus = Path(tempfile.mkdtemp())
+    for name, text in EXPORTS.items():
+        (corpus / name).write_text(text, "utf-8")
+    atheris.Setup([*sys.argv, f"-artifact_prefix={corpus}/", str(corpus)], read)
+    atheris.Fuzz()
