@@ -15,7 +15,7 @@ PLATFORM = sysconfig.get_platform()
 MSVC = PLATFORM.startswith("win")
 
 GNU_FLAGS = [
-    *("-O3", "-g0", "-fno-math-errno", "-fno-trapping-math", "-fno-wrapv"),
+    *("-O3", "-g0", "-fno-math-errno", "-fno-trapping-math", "-fwrapv"),
     "-ffp-contract=off",  # and no fast-math, so that both builds give the same bits
 ]
 FLAGS = ["/O2", "/fp:precise"] if MSVC else GNU_FLAGS

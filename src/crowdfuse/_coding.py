@@ -82,6 +82,7 @@ def code_rows(
             trimmed(c, role, rows.notes)
             for c, role in ((task, "task"), (worker, "worker"), (label, "label"))
         )
+        one_spelling(worker, rows.origin, False, "worker")  # ids may rightly differ by case
     if rows.spelling != "exact" and classes is None:
         label = one_spelling(label, rows.origin, rows.spelling == "merge")
     if rows.classes:

@@ -6,11 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ._backend import backend
 from ._errors import InputError
 from ._lazy import pa, pc
+from ._text_codes import text_codes
 from ._types import Codes
 
 BLANK = -1
+_LONG_COLUMN = 2**15  # rows from which our own hashing beats Arrow's
 
 
 class Coded(NamedTuple):
@@ -80,6 +83,10 @@ def dictionary(column: pa.ChunkedArray) -> Coded:
         used = dictionary(pa.chunked_array([chunk.indices for chunk in column.chunks]))
         distinct = dictionary(pa.chunked_array([column.chunk(0).dictionary.take(used.values)]))
         return Coded(recode(used.codes, distinct.codes), distinct.values)
+    plain_text = column.type in (pa.string(), pa.large_string()) and not column.null_count
+    worth_it = len(column) >= _LONG_COLUMN and column.nbytes < 2**31 and backend() != "numpy"
+    if plain_text and worth_it and (coded := text_codes(column)):
+        return Coded(*coded)
     chunks = column.cast(_hashable(column.type)).dictionary_encode().chunks
     indices = [
         chunk.indices.fill_null(BLANK) if chunk.null_count else chunk.indices for chunk in chunks

@@ -25,7 +25,7 @@ def trimmed(coded: Coded, role: str, notes: list[str]) -> Coded:
     return Coded(recode(coded.codes, codes), values)
 
 
-def one_spelling(label: Coded, origin: Origin, merge: bool) -> Coded:
+def one_spelling(label: Coded, origin: Origin, merge: bool, role: str = "label") -> Coded:
     """Labels that differ only by case or spaces are never silently separate classes."""
     if not is_text(label.values) or len(label.values) < 2:
         return label
@@ -35,7 +35,7 @@ def one_spelling(label: Coded, origin: Origin, merge: bool) -> Coded:
     alike = listed(label.values.filter(np.bincount(group)[group] > 1).to_pylist())
     if not merge:
         warn(
-            f"{origin.name}: these labels differ only by case or spaces, and are separate classes: {alike}"
+            f"{origin.name}: these {role}s differ only by case or spaces, and are kept apart: {alike}"
         )
         return label
     warn(

@@ -60,7 +60,7 @@ def test_every_export_however_it_is_saved(name, save, monkeypatch):
         LONG.replace(",", ", "),
         LONG.replace("task,worker,label", " Task ID ,ANNOTATOR,Label").replace("bo,", "bo ,"),
         "Drinks survey,,\nExported,today\n\n" + LONG,
-        LONG.replace("\n2,ann", "\n,,\n\ntask,worker,label\n2,ann") + ",,\n",
+        LONG.replace("\n2,ann", "\n,,\n   \n\ntask,worker,label\n2,ann") + ",,\n",
         LONG.replace("\n", ",\n").rstrip("\n"),
     ],
 )

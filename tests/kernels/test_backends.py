@@ -7,6 +7,7 @@ import threading
 from importlib import import_module
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from crowdfuse._kernels import loops, reference
 from hypothesis import given
@@ -14,6 +15,7 @@ from hypothesis import strategies as st
 
 import crowdfuse as cf
 from crowdfuse._backend import load, use_backend
+from crowdfuse._text_codes import text_codes
 
 pytestmark = pytest.mark.once
 
@@ -89,7 +91,7 @@ def test_both_cython_builds_give_the_same_bits(method):
         except cf.InputError as error:
             pytest.skip(str(error))
         with use_backend(name):
-            results.append(cf.aggregate(answers, method, max_iter=5).proba)
+            results.append(cf.aggregate(answers, method, gold={"t0": ["c1"]}, max_iter=5).proba)
     np.testing.assert_array_equal(*results)
 
 
@@ -114,3 +116,24 @@ def test_importing_loads_no_heavy_library():
     code = "import sys, crowdfuse._cli; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"pyarrow", "scipy", "pandas", "numba", "tqdm"} & set(loaded)
+
+
+@pytest.mark.parametrize("prefix", ["", "a longer prefix é"])
+@pytest.mark.parametrize("kind", [pa.string(), pa.large_string()])
+def test_text_codes_match_arrows(compiled, prefix, kind):
+    words = [f"{prefix}{i}" for i in np.random.default_rng(0).integers(30_000, size=50_000)]
+    whole = pa.array(["unused", *words, ""], kind)[1:]
+    expected = whole.dictionary_encode()
+    for name in (compiled, "numpy"):
+        with use_backend(name):
+            codes, values = text_codes(pa.chunked_array([whole[:7], whole[:0], whole[7:]]))
+        assert values.equals(expected.dictionary)
+        np.testing.assert_array_equal(codes, expected.indices)
+
+
+def test_texts_that_share_a_key_stay_apart():
+    """Thue-Morse words collide under every polynomial hash modulo 2^64."""
+    twins = ["".join(letters[i.bit_count() % 2] for i in range(1024)) for letters in ("ab", "ba")]
+    assert text_codes(pa.chunked_array([twins])) is None
+    ids = twins + ["x"] * 2**15
+    assert cf.Answers.from_arrays(ids, ids, ids).n_tasks == 3

@@ -3,6 +3,7 @@
 from .bayesian import exp_digamma, weighted_average_sweep
 from .factors import multiplicative_update, sweep_answers
 from .grouping import group_by, last_of_key
+from .hashing import number_keys, text_keys
 from .logistic import add_meetings, glad_odds, glad_step, noisy_comparisons
 from .matching import add_worker_gradients, logistic_loss, matching_degree
 from .pairs import products_to_affinities, worker_products
@@ -30,11 +31,13 @@ __all__ = [
     "matching_degree",
     "multiplicative_update",
     "noisy_comparisons",
+    "number_keys",
     "odds_posterior",
     "pass_messages",
     "products_to_affinities",
     "sweep_answers",
     "table_posterior",
+    "text_keys",
     "trimmed_ratios",
     "vote_agreement",
     "weighted_average_sweep",

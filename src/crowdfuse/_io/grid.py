@@ -65,11 +65,10 @@ def tidy_table(
     """Without empty rows, or the header repeated where files were joined."""
     names, left_out = [name.strip().lstrip("\ufeff") for name in header[1]], Counter[str]()
     probe = max(range(len(names)), key=lambda i: bool(names[i]))
-    suspects = pc.or_(
-        pc.equal(columns[probe], header[1][probe]),
-        pc.less_equal(pc.binary_length(columns[probe]), 1),
-    )
-    if len(rows := pc.indices_nonzero(suspects).to_numpy()) if len(suspects) else False:
+    cell = columns[probe]
+    blank = pc.or_(pc.equal(cell, ""), pc.ascii_is_space(cell))
+    suspects = pc.or_(pc.equal(cell, header[1][probe]), blank)
+    if len(rows := np.flatnonzero(suspects.to_numpy())):
         cells = [pc.utf8_trim_whitespace(column.take(rows)) for column in columns]
         keep = np.ones(len(columns[0]), bool)
         for reason, values in (("empty", [""] * len(names)), ("repeated header", names)):

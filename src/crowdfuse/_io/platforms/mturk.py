@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
+from ..columns import plain_name
 from ..records import parse_json
 from .response import (
     Platform,
@@ -10,7 +11,6 @@ from .response import (
     Response,
     grouped_flags,
     labels_in,
-    lowered,
     moment,
     number,
     prefixed,
@@ -18,7 +18,10 @@ from .response import (
 
 
 def _responses(record: Record, path: PurePosixPath) -> Iterator[Response]:
-    fields, raw = lowered(record), prefixed(record, "answer.")
+    fields, raw = (
+        {plain_name(name): value for name, value in record.items()},
+        prefixed(record, "answer."),
+    )
     packed = next((raw.pop(key) for key in list(raw) if key.lower() == "taskanswers"), None)
     answers = {
         key: labels_in(value, None if _is_widget(key) else "|") for key, value in raw.items()
@@ -54,7 +57,9 @@ def _question_and_option(key: str) -> tuple[str, str]:
 
 
 def _recognises(record: Record) -> bool:
-    return {"hitid", "workerid"} <= set(lowered(record)) and bool(prefixed(record, "answer."))
+    return {"hitid", "workerid"} <= set(map(plain_name, record)) and bool(
+        prefixed(record, "answer.")
+    )
 
 
 PLATFORM = Platform("mturk", "MTurk", _recognises, _responses)

@@ -1,0 +1,45 @@
+"""Coding a long column of text, which is most of the cost of reading answers."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ._backend import kernels
+from ._lazy import pa, pc
+from ._types import Codes
+
+_EXACT_BYTES = 7  # texts this short have keys of their own
+_FIRST_BITS, _GROWTH_BITS = 14, 4
+_MULTIPLIER = 0x9E3779B97F4A7C15 - 2**64  # 2^64 over the golden ratio, as a signed number
+
+
+def text_codes(column: pa.ChunkedArray) -> tuple[Codes, pa.Array] | None:
+    """(codes in order of appearance, values) of text without nulls. None if two texts share a key."""
+    n, width = len(column), np.int64 if column.type == pa.large_string() else np.int32
+    keys, row, longest = np.empty(n, np.int64), 0, 0
+    for chunk in filter(len, column.chunks):
+        _, offsets, data = chunk.buffers()
+        start = np.frombuffer(offsets, width, chunk.offset + len(chunk) + 1)[chunk.offset :].astype(
+            np.int64
+        )
+        kernels.text_keys(start, np.frombuffer(data or b"", np.uint8), keys[row : row + len(chunk)])
+        row, longest = row + len(chunk), max(longest, np.diff(start).max())
+
+    codes, bits, count = np.empty(n, np.int32), _FIRST_BITS - _GROWTH_BITS, -1
+    while count < 0:
+        bits = min(bits + _GROWTH_BITS, (2 * n).bit_length())
+        first = np.empty(2**bits * 5 // 8, np.int32)
+        count = kernels.number_keys(
+            keys, _MULTIPLIER, 64 - bits, np.zeros(2 * 2**bits, np.int64), first, codes
+        )
+
+    ends = np.cumsum([len(chunk) for chunk in column.chunks])
+    rows = np.split(first[:count], np.searchsorted(first[:count], ends[:-1]))
+    parts = (
+        chunk.take(r - (end - len(chunk)))
+        for chunk, r, end in zip(column.chunks, rows, ends, strict=True)
+    )
+    values = pa.concat_arrays(list(parts))
+    if longest > _EXACT_BYTES and not pc.all(pc.equal(values.take(codes), column)).as_py():
+        return None
+    return codes, values
