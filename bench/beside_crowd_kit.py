@@ -1,6 +1,8 @@
 """Mean accuracy of `crowdfuse.compat` and crowd-kit, for the methods that cannot match exactly.
 
-python -m bench.beside_crowd_kit DATA [METHOD...]
+python -m bench.beside_crowd_kit DATA MOST_ANSWERS [METHOD...]
+
+crowd-kit's GLAD and MMSR take many minutes on the larger sets, which MOST_ANSWERS leaves out.
 """
 
 import sys
@@ -24,7 +26,7 @@ def accuracy(model, answers, truth):
         return np.nan
 
 
-def main(data, *names):
+def main(data, most_answers, *names):
     warnings.simplefilter("ignore")
     sets = [
         (
@@ -33,6 +35,7 @@ def main(data, *names):
         )
         for p in sorted(Path(data, "single").iterdir())
     ]
+    sets = [pair for pair in sets if len(pair[0]) <= int(most_answers)]
     for name in names or PEER_PARAMS:
         models = getattr(ours, name)(), getattr(theirs, name)(**PEER_PARAMS[name])
         scores = pd.DataFrame(

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -88,8 +89,7 @@ class Engine:
 def running(n_threads: int | None = None, progress: bool = False) -> Iterator[Engine]:
     n_threads = n_threads or default_threads()
     with ExitStack() as stack:
-        # BLAS threads would fight ours, and their sums can depend on their number.
-        stack.enter_context(_blas().limit(limits=1))
+        stack.enter_context(single_threaded_blas())
         pool = None
         if n_threads > 1:
             pool = ThreadPoolExecutor(n_threads, "crowdfuse")
@@ -97,8 +97,16 @@ def running(n_threads: int | None = None, progress: bool = False) -> Iterator[En
         yield Engine(pool, n_threads, progress)
 
 
+def single_threaded_blas() -> Any:
+    """BLAS threads would fight ours, and their sums can depend on their number.
+
+    SciPy brings a BLAS of its own, so enter this again after importing its optimisers.
+    """
+    return _blas("scipy.linalg" in sys.modules).limit(limits=1)
+
+
 @cache
-def _blas() -> Any:
+def _blas(with_scipy: bool) -> Any:
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas")

@@ -27,9 +27,9 @@ def weighted_average_sweep(
     precision: Matrix,  # (n_workers, width)
     pull: Vector,  # (width,): strength times the mean of z
     strength: float,
-    votes: Out[Vector],  # scratch: (width,)
+    identity: Matrix,  # (width, width): its rows are the answers x
     z: Out[Matrix],  # (n_tasks, width)
-    errors: Out[Matrix],  # (n_workers, width): adds (z - x)^2, where x is the answer as 0s and a 1
+    errors: Out[Matrix],  # (n_workers, width): adds (z - x)^2
     totals: Out[Matrix],  # (2, width): adds z; keeps the largest squared change in z
     width: Width,
 ) -> None:
@@ -37,22 +37,19 @@ def weighted_average_sweep(
     for t in range(task_start.shape[0] - 1):
         first = task_start[t]
         stop = task_start[t + 1]
-        for j in lanes(width):
-            votes[j] = pull[j]
-        for e in range(first, stop):
-            votes[label[e]] += precision[worker[e], label[e]]
         known = gold[t] if gold.shape[0] else -1
         for j in lanes(width):
             mass = strength
+            votes = pull[j]
             for e in range(first, stop):
                 mass += precision[worker[e], j]
-            new = votes[j] / mass
+                votes += precision[worker[e], j] * identity[label[e], j]
+            new = votes / mass
             if known >= 0:
                 new = z[t, j]
             totals[0, j] += new
             totals[1, j] = max(totals[1, j], (new - z[t, j]) * (new - z[t, j]))
             z[t, j] = new
             for e in range(first, stop):
-                errors[worker[e], j] += new * new
-        for e in range(first, stop):
-            errors[worker[e], label[e]] += 1.0 - 2.0 * z[t, label[e]]
+                miss = new - identity[label[e], j]
+                errors[worker[e], j] += miss * miss

@@ -19,7 +19,7 @@ def weighted_average_sweep(
     precision: Matrix,
     pull: Vector,
     strength: float,
-    votes: Out[Vector],
+    identity: Matrix,
     z: Out[Matrix],
     errors: Out[Matrix],
     totals: Out[Matrix],

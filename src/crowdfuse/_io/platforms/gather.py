@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import sys
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -16,8 +17,9 @@ from ..._lazy import pa
 from ..columns import TEXT, plain_name
 from ..options import Options
 from ..records import as_word
-from .response import Platform, Record, Response, Unusable
+from .response import Labels, Platform, Record, Response, Unusable
 
+_NOTHING: Record = {}
 _MEDIA = {*TEXT, "image", "audio", "video", "html", "url"}
 _PREFIXES = ("answer.", "input.", "output:", "input:", "data.")
 
@@ -29,6 +31,7 @@ class Gatherer:
         self._platform, self._options = platform, options
         self._responses: list[Response] = []
         self._places: list[tuple[Origin, int]] = []
+        self._answers: dict[Any, Mapping[str, Labels]] = {}
         self._texts: dict[str, str] = {}
         self.left_out: Counter[str] = Counter()
         self.notes: list[str] = []
@@ -71,7 +74,17 @@ class Gatherer:
             self._texts[response.task] = as_word(texts[0])
         if not response.dropped and not response.worker.strip():
             response.dropped = "without a worker"
+        # A large export has few distinct answers, so responses share them.
+        response.worker, response.inputs = sys.intern(response.worker), _NOTHING
+        response.answers, response.gold = (
+            self._shared(response.answers),
+            self._shared(response.gold),
+        )
         self._responses.append(response)
+
+    def _shared(self, answers: Mapping[str, Labels]) -> Mapping[str, Labels]:
+        key = tuple((question, *labels) for question, labels in answers.items())
+        return self._answers.setdefault(key, answers)
 
     def rows(self, name: str) -> Rows:
         if len(workflows := {response.workflow for response in self._responses}) > 1:
@@ -124,18 +137,21 @@ class Gatherer:
     def _in_counting_order(self, kept: list[int]) -> list[int]:
         """Each worker's responses to a task, ordered so that the one that counts comes last."""
         time = np.nan_to_num([self._responses[i].time for i in kept], nan=-np.inf)
-        repeats: dict[tuple[str, str], list[int]] = {}
-        for j, i in enumerate(kept):
-            repeats.setdefault((self._responses[i].task, self._responses[i].worker), []).append(j)
-        ordered = list(kept)
-        for places in repeats.values():
-            if len(places) > 1:
-                by_time = sorted(places, key=time.__getitem__)[
-                    :: -1 if self._platform.keeps_first else 1
-                ]
-                for place, source in zip(places, by_time, strict=True):
-                    ordered[place] = kept[source]
-        return ordered
+        pair = np.zeros(len(kept), np.int64)
+        for role in ("task", "worker"):
+            codes: dict[str, int] = {}
+            ids = (getattr(self._responses[i], role) for i in kept)
+            pair = pair << 32 | np.fromiter(
+                (codes.setdefault(x, len(codes)) for x in ids), np.int64
+            )
+        rank = np.argsort(np.argsort(time, kind="stable")) * (
+            -1 if self._platform.keeps_first else 1
+        )
+        ordered = np.empty(len(kept), np.int64)
+        ordered[np.argsort(pair, kind="stable")] = np.array(kept, np.int64)[
+            np.lexsort((rank, pair))
+        ]
+        return ordered.tolist()
 
     def _question(self, name: str) -> str:
         live = [response for response in self._responses if not response.dropped]

@@ -80,7 +80,7 @@ def pooled(confusions: Floats, average: Floats, vote: Floats, sizes: Floats, poo
 
 def _pooled(crowd: Crowd, engine: Engine, ordered: bool, seed: int) -> tuple[Estimate, list[str]]:
     m, k, vote, pool = crowd.n_workers, crowd.n_classes, vote_shares(crowd), Pool()
-    tables = 8 * 10 * k * max(min(crowd.n_answers, m * k), m)  # bytes
+    tables = 8 * 10 * k * max(min(crowd.n_answers, m * k), m, k)  # bytes
     if ordered:
         first, average = (
             members.confusions(crowd, engine, ordered=True),

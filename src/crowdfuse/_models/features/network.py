@@ -14,7 +14,7 @@ import numpy as np
 
 from ..._backend import kernels
 from ..._crowd import Crowd
-from ..._engine import Chunks, Engine
+from ..._engine import Chunks, Engine, single_threaded_blas
 from ..._errors import InputError
 from ..._estimate import Estimate
 from ..._evaluate import evaluate
@@ -222,7 +222,8 @@ def descend(
         return value, gradient * unit
 
     options = {"maxiter": n_steps, "ftol": 1e-12, "gtol": 1e-7, "maxcor": 5}
-    found = minimize(scaled, np.zeros(len(start)), jac=True, method="L-BFGS-B", options=options)
+    with single_threaded_blas():
+        found = minimize(scaled, np.zeros(len(start)), jac=True, method="L-BFGS-B", options=options)
     return start + found.x * unit, found.fun
 
 

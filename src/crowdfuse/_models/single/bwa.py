@@ -41,7 +41,9 @@ class BWA(SingleLabel):
 
     def _fit_classes(self, crowd: Crowd, engine: Engine) -> Estimate:
         m, k, a = crowd.n_workers, crowd.n_classes, self.prior_answers
-        require_memory(7 * m * k, f"bwa on {m:,} workers by {k:,} classes", "use --method one-coin")
+        require_memory(
+            (7 * m + 4 * k) * k, f"bwa on {m:,} workers by {k:,} classes", "use --method one-coin"
+        )
         chunks = engine.split(crowd, work=8 + k, sums=m * k).map(
             lambda chunk: (chunk, start_shares(chunk))
         )
@@ -81,6 +83,6 @@ def _sweep(chunk: tuple[Crowd, Floats], precision: Floats, pull: Floats, strengt
             pull,
             strength,
         ),
-        *(np.empty(k), z, errors, totals, k),
+        *(np.eye(k), z, errors, totals, k),
     )
     return _Sums(errors, totals[0], Largest(totals[1].max() ** 0.5))
