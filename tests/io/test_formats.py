@@ -100,6 +100,14 @@ def test_one_hot_keeps_an_unticked_class():
     assert (answers.classes, answers.n_answers) == (["x", "y", "z"], 3)
 
 
+@pytest.mark.parametrize("other", ["", "0", "true"])
+def test_a_label_column_of_0_and_1_is_not_one_hot(other):
+    assert triples(read(f"task,worker,label,note\n1,a,1,{other}\n1,b,0,\n")) == [
+        ("1", "a", "1"),
+        ("1", "b", "0"),
+    ]
+
+
 def test_gold_time_and_text_come_along(cli):
     Path("t.tsv").write_text(EXPORTS["toloka"], "utf-8")
     Path("m.csv").write_text(EXPORTS["mturk"], "utf-8")

@@ -15,6 +15,7 @@ SINGLE = {"task": ["007", "7", "007"], "worker": ["a", "a", "b"], "label": ["NA"
 SETS = {**SINGLE, "label": [["x", "y"], [], ["y"]]}
 CONTAINERS = [
     dict,
+    lambda c: tuple(c.values()),
     pa.table,
     pd.DataFrame,
     pl.DataFrame,

@@ -60,7 +60,7 @@ def read(
 
     Args:
         source: a path, an open file or a list of them; a pandas, Polars or Arrow table; a dict of
-            columns; or a list of per-worker matrices, as for `Answers.from_matrices`.
+            columns; a tuple of task, worker and label arrays; or a list of per-worker matrices.
         format: the layout or platform, where it is not recognised.
         task_col, worker_col, label_col: column names. In a platform's export, `task_col` is the input
             field that identifies a task, across files too.
@@ -115,16 +115,20 @@ class _Reader:
         if not several and not is_file(source):
             self._add_table(load_table(source), PurePosixPath("table"))
             return self._merged("table")
-        sources, name = list(source) if several else [source], ""
-        for item in sources:
-            for count, document in enumerate(documents(item)):
-                content = open_document(document, self._options, self._notes)
-                if isinstance(content, Table):
-                    self._add_table(content, document.path)
-                else:
-                    self._add_json(content, document.name, document.path)
-                name = str(item) if count else document.name
-        return self._merged(name if len(sources) == 1 else f"{len(sources)} files")
+        names = [self._add_files(item) for item in (source if several else [source])]
+        return self._merged(names[0] if len(names) == 1 else f"{len(names)} files")
+
+    def _add_files(self, source: Any) -> str:
+        """Returns the source's name. Its bytes are freed before the rows are put together."""
+        name = ""
+        for count, document in enumerate(documents(source)):
+            content = open_document(document, self._options, self._notes)
+            if isinstance(content, Table):
+                self._add_table(content, document.path)
+            else:
+                self._add_json(content, document.name, document.path)
+            name = str(source) if count else document.name
+        return name
 
     def _merged(self, name: str) -> Rows:
         rows = merge(

@@ -37,6 +37,8 @@ def load_table(source: Any, name: str = "table") -> Table:
     if isinstance(source, list) and source and all(isinstance(row, Mapping) for row in source):
         keys = dict.fromkeys(key for row in source for key in row)
         source = {key: [row.get(key) for row in source] for key in keys}
+    if isinstance(source, tuple) and len(source) == 3:
+        source = dict(zip(("task", "worker", "label"), source, strict=True))
     if isinstance(source, Mapping):
         columns = [as_column(values, f"{name}: column {key!r}") for key, values in source.items()]
         if len({len(column) for column in columns}) > 1:

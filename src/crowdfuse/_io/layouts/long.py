@@ -47,8 +47,7 @@ def is_one_hot(table: Table, options: Options) -> bool:
     named = options.label_col or options.question
     if named or not table.matching([options.worker_col] if options.worker_col else WORKER):
         return False
-    flags = _flags(table, options)
-    return len(flags) > 1 and all(i in flags for i in table.matching([*LABEL, "vote"]))
+    return not table.matching([*LABEL, "vote"]) and len(_flags(table, options)) > 1
 
 
 def read_one_hot(table: Table, options: Options) -> Rows:

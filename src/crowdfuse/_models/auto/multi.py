@@ -6,6 +6,7 @@ import numpy as np
 
 from ..._crowd import NO_GOLD, Crowd
 from ..._engine import Engine
+from ..._errors import counted
 from ..._estimate import Estimate
 from ..._groups import owners
 from ..._lazy import special
@@ -39,7 +40,7 @@ def label_sets(crowd: Crowd, engine: Engine) -> tuple[Estimate, list[str]]:
         skill, before = _with_gold(crowd, skill), _mean_vote(crowd, weight)
         weight = np.maximum(skill, 0) + 1e-3
         logit = _logits(crowd, score + _mean_vote(crowd, weight) - before, weight)
-        steps.append(f"weighed workers on {len(known):,} gold tasks")
+        steps.append(f"weighed workers on {counted(len(known), 'gold task')}")
     if crowd.gold is not None and len(known) >= _CALIBRATION_TASKS:
         slope, shift = _calibration(unguided[known].ravel(), crowd.gold[known].ravel())
         logit = slope * logit + shift
@@ -56,7 +57,9 @@ def label_sets(crowd: Crowd, engine: Engine) -> tuple[Estimate, list[str]]:
 
 def _logits(crowd: Crowd, score: Floats, weight: Floats) -> Floats:
     if crowd.unticked:  # else silence is no vote, and mljmf's own cut allows for it
-        cut = _CUT + (0.5 - _CUT) * np.maximum(1 - _FEW / crowd.task_sizes, 0)[:, None]
+        own = weight[crowd.worker]
+        n = crowd.by_task(own) ** 2 / crowd.by_task(own**2)  # answers that carry weight
+        cut = _CUT + (0.5 - _CUT) * np.maximum(1 - _FEW / n, 0)[:, None]
         thin = _THIN / (_THIN + crowd.n_answers)
         cut += thin * (0.5 - cut)
         score = score + thin * (_mean_vote(crowd, np.ones(crowd.n_workers)) - score)

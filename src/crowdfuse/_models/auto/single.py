@@ -9,6 +9,7 @@ import numpy as np
 
 from ..._crowd import NO_GOLD, Crowd
 from ..._engine import Engine
+from ..._errors import counted
 from ..._estimate import Estimate, best_class
 from ..._lazy import special
 from ..._memory import free_bytes
@@ -62,7 +63,7 @@ def single_labels(
         accuracy = (best_class(held_out)[0] == truth).mean()
         steps.append(f"calibrated on {len(known):,} gold tasks, {accuracy:.1%} right when left out")
     elif len(known):
-        steps.append(f"learned from {len(known):,} gold tasks, too few to calibrate")
+        steps.append(f"learned from {counted(len(known), 'gold task')}, too few to calibrate")
     unseen = _FLUKE ** np.minimum(crowd.task_sizes, 20)[:, None]
     estimate.proba = (1 - unseen) * estimate.proba + unseen / crowd.n_classes
     return estimate, steps

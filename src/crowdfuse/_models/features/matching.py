@@ -73,7 +73,7 @@ class Matching(MatchingBase):
         prior, squared = flat, x**2
         convergence = Convergence(engine, self.name, self.max_iter, self.tol)
         for step in convergence:
-            bend = terms.curvature(chunks.sum(curvature, x, squared, terms.y(weights)[:m]))
+            bend = terms.curvature(chunks.sum(curvature, squared))
             if step:
                 variance[:-1] = _learned(weights, bend, variance, terms.group)[:-1]
             precision = 1 / variance[terms.group]
@@ -84,7 +84,10 @@ class Matching(MatchingBase):
                 evidence = chunks.stack(expect, x, y, n_wrong, flat)
                 prior = by_task.prior(evidence, evidence, flat)
             old, proba = proba, chunks.stack(expect, x, y, n_wrong, prior)
-            convergence.record(-value / crowd.n_answers, np.abs(proba - old).sum() / (2 * len(old)))
+            convergence.record(
+                -value / crowd.n_answers,
+                np.abs(proba - old).sum() / (2 * len(old)) if self.tol else np.inf,
+            )
         self._record(convergence)
         if (
             off := variance[terms.group] <= _LEAST_VARIANCE
@@ -157,7 +160,11 @@ class Terms:
         return self._joined(of_y, np.maximum(squares + mean**2 * own.sum(axis=0), 0))
 
     def _summed(self, matrix: Any, rows: Floats) -> Floats:
-        return matrix.T @ np.pad(rows, ((0, matrix.shape[0] - self._m), (0, 0)))
+        padded = np.zeros(
+            (matrix.shape[0], rows.shape[1])
+        )  # workers who have not answered add nothing
+        padded[: self._m] = rows
+        return matrix.T @ padded
 
     def _joined(self, of_y: Floats, by_feature: Floats) -> Floats:
         return np.concatenate([of_y.sum(axis=0), of_y[:, : self._own].ravel(), by_feature.ravel()])

@@ -153,7 +153,7 @@ class MatchingBase(SingleLabel):
 class Chunk(NamedTuple):
     cells: CellChunk  # each answer is a cell of its own
     agreement: Floats  # (n_answers,) r: the posterior of the answer's own class
-    scratch: Floats  # (2, n_answers)
+    scratch: Floats  # (2, n_answers): g or its slope, and the odds exp(g)
 
 
 class Slopes(NamedTuple):
@@ -168,7 +168,7 @@ def split_answers(crowd: Crowd, engine: Engine, width: int) -> Chunks[Chunk]:
 
 def _started(crowd: Crowd) -> Chunk:
     cells = CellChunk(crowd, np.arange(crowd.n_answers, dtype=np.int32))
-    return Chunk(cells, start_odds(cells, crowd.n_answers).counts, np.empty((2, crowd.n_answers)))
+    return Chunk(cells, start_odds(cells, crowd.n_answers).counts, np.ones((2, crowd.n_answers)))
 
 
 def degrees(chunk: Chunk, x: Floats, y: Floats) -> Floats:
@@ -192,9 +192,12 @@ def slopes(chunk: Chunk, x: Floats, y: Floats, of_x: Floats | None = None) -> Sl
     return Slopes(loss, _by_worker(crowd, slope, x[crowd.task_span]))
 
 
-def curvature(chunk: Chunk, x: Floats, squared: Floats, y: Floats) -> Floats:
-    """(n_workers, width): the diagonal of the cross-entropy's Hessian by y."""
-    crowd, odds = chunk.cells.crowd, _odds(chunk, x, y)
+def curvature(chunk: Chunk, squared: Floats) -> Floats:
+    """(n_workers, width): the diagonal of the cross-entropy's Hessian by y, from the squares of x.
+
+    It is taken at the last E-step's odds, or before any at g = 0.
+    """
+    crowd, odds = chunk.cells.crowd, chunk.scratch[1]
     return _by_worker(crowd, odds / (1 + odds) ** 2, squared[crowd.task_span])
 
 

@@ -41,12 +41,11 @@ class TaskPrior:
         from scipy.optimize import minimize_scalar
 
         score = self._by_words(posterior) if self._basis is None else self._by_numbers(posterior)
-        score = score - score.mean(axis=0)
-        score /= max(score.std(), 1e-9)
-
         # Classes as rows, so that sums run along memory; gains are judged on an even sample.
-        lift = np.ascontiguousarray((score - score.max(axis=1, keepdims=True)).T)
-        step = 1 + len(score) // _SAMPLE
+        step, lift = 1 + len(score) // _SAMPLE, np.ascontiguousarray(score.T)
+        lift -= lift.mean(axis=1, keepdims=True)
+        lift /= max(np.sqrt(np.vdot(lift, lift) / lift.size), 1e-9)
+        lift -= lift.max(axis=0)
         sample, seen = (
             np.ascontiguousarray(lift[:, ::step]),
             np.ascontiguousarray(evidence[::step].T),
@@ -84,8 +83,6 @@ class TaskPrior:
     def _by_numbers(self, posterior: Floats) -> Floats:
         """Ridge regression."""
         assert self._basis is not None
-        centred, own = (
-            posterior - posterior.mean(axis=0),
-            (self._basis**2).sum(axis=1, keepdims=True),
-        )
+        centred = posterior - np.ones(len(posterior)) @ posterior / len(posterior)
+        own = np.einsum("ij,ij->i", self._basis, self._basis)[:, None]
         return (self._basis @ (self._basis.T @ centred) - own * centred) / (1 - own)
