@@ -14,8 +14,7 @@ from ._engine import running
 from ._errors import InputError, InputWarning
 from ._estimate import best_class, best_labels
 from ._evaluate import Comparison, compare_with_truth
-from ._gold import with_gold
-from ._io.labels import read_labels
+from ._gold import read_gold
 from ._io.read import read
 from ._io.side import with_side
 from ._lazy import pa
@@ -48,10 +47,7 @@ def compare(
     """
     check(compare, {"n_resamples": n_resamples})
     answers = with_side(read(answers), tasks, worker_features)
-    if gold is not None:
-        answers = with_gold(
-            answers, read_labels(gold, "gold", label_sep if answers.multi_label else None)
-        )
+    answers = read_gold(answers, gold, label_sep)
     if methods is None:
         methods = [
             *(_MULTI if answers.multi_label else _SINGLE),

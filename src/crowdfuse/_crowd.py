@@ -80,6 +80,13 @@ class Crowd:
             return np.arange(self.n_answers + 1), np.ones(self.n_answers, np.int8)
         return self.vote_start, self.vote
 
+    @property
+    def has_gold(self) -> Array:
+        """(n_tasks,) whether each task's label, or set of labels, is known."""
+        if self.gold is None:
+            return np.zeros(self.n_tasks, bool)
+        return (self.gold[:, 0] if self.multi_label else self.gold) != NO_GOLD
+
     def gold_or_none(self) -> Array:
         """A copy of `gold` to write to, all NO_GOLD if there is none."""
         if self.gold is not None:

@@ -9,7 +9,6 @@ import numpy as np
 
 from . import metrics
 from ._columns import BLANK, Coded, as_text, is_text, positions
-from ._crowd import NO_GOLD
 from ._errors import shown, warn
 from ._io.columns import Table
 from ._io.labels import Labels, labels_of, read_labels, task_codes, task_column
@@ -83,11 +82,9 @@ def compare_with_truth(
 ) -> Comparison:
     scored = None  # per task of a Result
     if isinstance(labels, Result):
-        multi_label, gold = labels.answers.multi_label, labels.answers._crowd.gold
-        if without_gold and gold is not None:
-            scored = labels.answers._for_all_tasks(
-                gold.reshape(len(gold), -1)[:, 0] == NO_GOLD, True
-            )
+        multi_label = labels.answers.multi_label
+        if without_gold:
+            scored = labels.answers._for_all_tasks(~labels.answers._crowd.has_gold, True)
         proba = labels.proba_table() if multi_label else None
         columns = {name: labels.tasks[name] for name in ("task", "label", "confidence")}
         labels = {**columns, "label": labels._sets()} if multi_label else columns

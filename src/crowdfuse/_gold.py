@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -10,8 +11,17 @@ from ._answers import Answers
 from ._columns import BLANK, as_text, positions
 from ._crowd import NO_GOLD
 from ._errors import counted, listed, warn
-from ._io.labels import Labels
+from ._io.labels import Labels, read_labels
 from ._lazy import pa
+
+
+def read_gold(answers: Answers, source: Any, label_sep: str = "|") -> Answers:
+    """`with_gold` from a file, table or dict, if there is one. Only label sets split at `label_sep`."""
+    if source is None:
+        return answers
+    return with_gold(
+        answers, read_labels(source, "gold", label_sep if answers.multi_label else None)
+    )
 
 
 def with_gold(answers: Answers, gold: Labels) -> Answers:

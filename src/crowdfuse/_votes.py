@@ -16,20 +16,24 @@ def split_votes(crowd: Crowd, engine: Engine) -> Chunks[Crowd]:
     return engine.split(crowd, sums=crowd.n_workers)
 
 
-def vote_counts(crowd: Crowd, weight: Floats | None = None, vote: int = 1) -> Floats:
-    """(n_tasks, n_classes) ticks, or with vote=-1 explicit rejections, weighted by worker."""
-    shape = (crowd.n_tasks, crowd.n_classes)
+def require_table(crowd: Crowd) -> None:
+    """Refuse a crowd whose table of tasks by classes, and a copy, would not fit in memory."""
     require_memory(
-        2 * shape[0] * shape[1],
-        f"a table of {shape[0]:,} tasks by {shape[1]:,} classes",
+        2 * crowd.n_tasks * crowd.n_classes,
+        f"a table of {crowd.n_tasks:,} tasks by {crowd.n_classes:,} classes",
         "check that the label column holds labels, or aggregate the tasks in parts",
     )
+
+
+def vote_counts(crowd: Crowd, weight: Floats | None = None, vote: int = 1) -> Floats:
+    """(n_tasks, n_classes) ticks, or with vote=-1 explicit rejections, weighted by worker."""
+    require_table(crowd)
     start, worker, label = crowd.task_start, crowd.worker, crowd.label
     if crowd.vote_start is not None:
         chosen = crowd.vote == vote
         start = np.append(0, np.cumsum(chosen))[crowd.vote_start[start]]
         worker, label = np.repeat(worker, np.diff(crowd.vote_start))[chosen], label[chosen]
-    counts = np.zeros(shape)
+    counts = np.zeros((crowd.n_tasks, crowd.n_classes))
     kernels.add_votes(
         start, worker, label, np.ones(crowd.n_workers) if weight is None else weight, counts
     )

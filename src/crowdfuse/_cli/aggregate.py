@@ -10,8 +10,7 @@ import click
 from .._api import METHODS, estimator
 from .._backend import backend
 from .._errors import InputError
-from .._gold import with_gold
-from .._io.labels import read_labels
+from .._gold import read_gold
 from .._io.read import read
 from .._lazy import pa
 from .._models.features.network import MatchingBase
@@ -102,9 +101,7 @@ def command(
     )
     answers = read(files, **reading)
     say(str(answers.account))
-    if gold:
-        separator = reading["label_sep"] if answers.multi_label else None
-        answers = with_gold(answers, read_labels(gold, "gold", separator))
+    answers = read_gold(answers, gold, reading["label_sep"])
     if validation:
         model.choose_topics(answers, validation, tasks=tasks, worker_features=worker_features)
         say(f"chose {model.n_topics} topics")

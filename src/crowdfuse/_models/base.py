@@ -11,8 +11,7 @@ from .._engine import Engine, running
 from .._errors import warn
 from .._estimate import Estimate
 from .._estimator import Estimator
-from .._gold import with_gold
-from .._io.labels import read_labels
+from .._gold import read_gold
 from .._io.read import read
 from .._io.side import with_side
 from .._result import Result
@@ -51,11 +50,7 @@ class Aggregator(Estimator):
         answers = with_side(read(answers), tasks, worker_features)
         if not self.uses_side and (tasks is not None or worker_features is not None):
             warn(f"{self.name} does not use task text or worker features; auto and matching do")
-        if gold is not None:
-            answers = with_gold(
-                answers, read_labels(gold, "gold", "|" if answers.multi_label else None)
-            )
-        answers = self._prepared(answers)
+        answers = self._prepared(read_gold(answers, gold))
         vars(self).pop("estimators_", None)
         crowd = answers._crowd
         if crowd.side and not self.uses_side:

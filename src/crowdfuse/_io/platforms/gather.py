@@ -63,11 +63,7 @@ class Gatherer:
                     f"no task field {chosen!r}. The fields are {listed(response.inputs)}"
                 )
             response.task = inputs[plain_name(_bare(chosen))]
-        response.task, response.worker, response.inputs = (
-            as_word(response.task),
-            as_word(response.worker),
-            {},
-        )
+        response.task, response.worker = as_word(response.task), as_word(response.worker)
         if response.task not in self._texts and (
             texts := [inputs[n] for n in TEXT if isinstance(inputs.get(n), str)]
         ):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..._crowd import NO_GOLD, Crowd
+from ..._crowd import Crowd
 from ..._engine import Engine
 from ..._errors import counted
 from ..._estimate import Estimate
@@ -29,11 +29,7 @@ def label_sets(crowd: Crowd, engine: Engine) -> tuple[Estimate, list[str]]:
     model, steps = MLJMF(), ["ranked labels by mljmf"]
     skill, score = model._fit(crowd, engine).skill, model.scores_
     weight = model.weights_ + 1e-3 / crowd.n_workers
-    known = (
-        np.flatnonzero(crowd.gold_or_none()[:, 0] != NO_GOLD)
-        if crowd.gold is not None
-        else np.empty(0, int)
-    )
+    known = np.flatnonzero(crowd.has_gold)
     unguided = _logits(crowd, score, weight)
     logit = unguided
     if len(known):
@@ -86,7 +82,7 @@ def _with_gold(crowd: Crowd, skill: Floats) -> Floats:
             np.bincount(crowd.worker[answer], verdict == value, crowd.n_workers)
             / np.maximum(chances, 1)
         )
-    seen = crowd.by_worker((crowd.gold[:, 0] != NO_GOLD)[crowd.task])
+    seen = crowd.by_worker(crowd.has_gold[crowd.task])
     return (_FIT_ANSWERS * skill + seen * (rates[0] - rates[1])) / (_FIT_ANSWERS + seen)
 
 

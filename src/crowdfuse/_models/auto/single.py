@@ -35,7 +35,7 @@ _GROWTH = 0.25  # sharpness grows with this power of a task's answers
 _FLUKE = 0.2  # n answers leave this to the n of the probability spread evenly
 _SIDE_WEIGHT, _SIDE_EFFECT = 0.8, 0.2  # of `matching`, if side data moves its log-odds this much
 _CALIBRATION_TASKS, _FOLDS = 50, 3
-_GOLD_TRUST = 10  # gold answers per worker, on average, at which models outweigh the vote
+_GOLD_TRUST = 100  # gold answers per worker, on average, at which the confusions take half the rest
 
 
 def single_labels(
@@ -47,7 +47,7 @@ def single_labels(
             "found only one class"
         ]
     estimate, steps = _pooled(crowd, engine, ordered, seed)
-    known = np.flatnonzero(crowd.gold_or_none() != NO_GOLD)
+    known = np.flatnonzero(crowd.has_gold)
     if crowd.gold is not None and len(known) >= _CALIBRATION_TASKS:
         # Each gold task is predicted by a fit that was not told its label.
         draw = keyed_uniform(structure_keys(crowd)[0][known], 1, seed)[:, 0]
@@ -103,7 +103,7 @@ def _pooled(crowd: Crowd, engine: Engine, ordered: bool, seed: int) -> tuple[Est
         right, seen = gold_record(crowd)
         wrong_by_rule = (seen >= 4) & (right < seen / k / 2)
         trust = max(
-            seen.sum() / (seen.sum() + 10 * _GOLD_TRUST * m),
+            seen.sum() / (seen.sum() + _GOLD_TRUST * m),
             min(2 * wrong_by_rule @ crowd.worker_sizes / crowd.n_answers, 1),
         )
         pool = pool._replace(

@@ -61,7 +61,7 @@ class RAkELGLAD(Aggregator):
                 pattern[ticked_by[start[label] : start[label + 1]]] += 1 << bit
             if gold is not None:
                 sets = gold[:, subset] if crowd.multi_label else gold[:, None] == subset
-                known = gold.reshape(len(gold), -1)[:, 0] != NO_GOLD
+                known = crowd.has_gold
                 gold = np.where(known, sets @ (1 << np.arange(k)), NO_GOLD).astype(np.int32)
             patterns = Crowd(
                 crowd.n_workers, 2**k, crowd.task_start, crowd.worker, pattern, gold=gold

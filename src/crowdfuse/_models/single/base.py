@@ -9,9 +9,8 @@ import numpy as np
 from ..._crowd import Crowd
 from ..._engine import Engine
 from ..._estimate import Estimate
-from ..._memory import require_memory
 from ..._types import Floats
-from ..._votes import binary_crowds
+from ..._votes import binary_crowds, require_table
 from ..base import Aggregator
 
 
@@ -22,11 +21,7 @@ class SingleLabel(Aggregator):
 
     def _fit(self, crowd: Crowd, engine: Engine) -> Estimate:
         n, c = crowd.n_tasks, crowd.n_classes
-        require_memory(
-            2 * n * c,
-            f"a table of {n:,} tasks by {c:,} classes",
-            "check that the label column holds labels, or aggregate the tasks in parts",
-        )
+        require_table(crowd)
         if not crowd.multi_label:
             return self._fit_classes(crowd, engine)
         proba = np.zeros((n, c))  # a label that nobody voted on is absent
