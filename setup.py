@@ -48,7 +48,11 @@ setup(
         *find_packages("src", include=["crowdfuse*"]),
         *(f"crowdfuse.{name}" for name in find_packages("src", include=["_kernels*"])),
     ],
-    package_data={"crowdfuse": ["py.typed"], "crowdfuse._kernels.translate": ["support.h"]},
+    package_data={
+        "crowdfuse": ["py.typed"],
+        "crowdfuse._report": ["page.*"],
+        "crowdfuse._kernels.translate": ["support.h"],
+    },
     include_package_data=False,
     ext_modules=extensions(),
     options={"build_ext": {"parallel": 2}},

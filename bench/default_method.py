@@ -8,7 +8,8 @@ import pandas as pd
 import crowdfuse as cf
 from bench.papers.common import arguments, save, scores, sets_in
 from crowdfuse._engine import running
-from crowdfuse._models.auto import members, screening, single
+from crowdfuse._inference import screening, shrunk
+from crowdfuse._models.auto import single
 from crowdfuse._votes import vote_shares
 
 GRID = [single.Pool(*c) for c in product((0.1, 0.2, 0.3, 0.5), (0, 0.2, 0.4), (0.7, 0.85, 1, 1.2))]
@@ -23,9 +24,11 @@ def on_grid(answers, truth):
     """Accuracy and calibration error for each choice of constants."""
     crowd = answers._crowd
     with running() as engine:
-        crowd = screening.screened(crowd, engine)[0]
+        found = screening.screen(crowd, engine)
+        crowd = screening.without(crowd, found.constant | found.copying)
+        crowd = screening.without(crowd, screening.random_workers(crowd, engine))
         parts = (
-            members.confusions(crowd, engine).proba,
+            shrunk.confusions(crowd, engine).estimate().proba,
             cf.BWA()._fit(crowd, engine).proba,
             vote_shares(crowd),
         )

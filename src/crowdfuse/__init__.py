@@ -8,13 +8,12 @@
 
 from . import metrics, simulate, text
 from ._answers import Answers
-from ._api import aggregate, methods
+from ._api import aggregate, agreement, methods
 from ._backend import backend
 from ._compare import compare
 from ._comparisons import Ranking
 from ._errors import InputError, InputWarning
 from ._evaluate import evaluate
-from ._io.read import read
 from ._models.auto import Auto
 from ._models.base import Aggregator
 from ._models.features.matching import Matching
@@ -35,6 +34,8 @@ from ._models.single.mmsr import MMSR
 from ._models.single.one_coin import OneCoin
 from ._models.single.thresholds import AWMV, PLAT
 from ._models.single.weighted_vote import GoldMajority, Wawa, ZeroBasedSkill
+from ._quality.agreement import Agreement
+from ._read import read
 from ._result import Result
 from ._version import __version__
 
@@ -51,6 +52,7 @@ __all__ = [
     "MMSR",
     "PLAT",
     "Aggregator",
+    "Agreement",
     "Answers",
     "Auto",
     "BradleyTerry",
@@ -72,6 +74,7 @@ __all__ = [
     "ZeroBasedSkill",
     "__version__",
     "aggregate",
+    "agreement",
     "backend",
     "compare",
     "evaluate",

@@ -2,25 +2,79 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any, Literal
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 
 from ._account import Account, Origin
+from ._chunks import Rows as PerTask
 from ._coding import Rows, code_rows, crowd_columns
 from ._columns import BLANK, as_column
 from ._crowd import Crowd
 from ._errors import InputError, counted
-from ._lazy import pa
+from ._lazy import pa, pc
 from ._matrices import code_matrices
-from ._types import Array
+from ._spread import AnyCrowd
+from ._types import Array, Codes
 
+R = TypeVar("R")
 Unticked = Literal["no", "unknown"]
 
 
+class Named:
+    """A crowd with the names of its workers and classes, in memory or not."""
+
+    _crowd: AnyCrowd
+    _class_ids: pa.Array
+
+    @property
+    def classes(self) -> list[Any]:
+        """The labels, sorted unless their order was given."""
+        return self._class_ids.to_pylist()
+
+    @property
+    def multi_label(self) -> bool:
+        return self._crowd.multi_label
+
+    @property
+    def unticked(self) -> Unticked:
+        return "no" if self._crowd.unticked else "unknown"
+
+    @property
+    def n_answers(self) -> int:
+        return self._crowd.n_answers
+
+    @property
+    def n_tasks(self) -> int:
+        raise NotImplementedError
+
+    @property
+    def n_workers(self) -> int:
+        return self._crowd.n_workers
+
+    @property
+    def n_classes(self) -> int:
+        return self._crowd.n_classes
+
+    def __len__(self) -> int:
+        return self.n_answers
+
+    def __str__(self) -> str:
+        kind = "multi-label" if self.multi_label else "single-label"
+        return (
+            f"{counted(self.n_answers, f'{kind} answer')} by {counted(self.n_workers, 'worker')}"
+            f" on {counted(self.n_tasks, 'task')},"
+            f" {counted(self.n_classes, 'label' if self.multi_label else 'class')}"
+        )
+
+    def __repr__(self) -> str:
+        return f"<Answers: {self}>"
+
+
 @dataclass(frozen=True, eq=False, repr=False)
-class Answers:
+class Answers(Named):
     """A crowd's answers, checked and coded once. Immutable.
 
     Make one with `crowdfuse.read`, `Answers.from_arrays` or `Answers.from_matrices`. An answer is
@@ -87,33 +141,8 @@ class Answers:
         return cls(*code_matrices(matrices, tasks, workers, classes, unticked))
 
     @property
-    def classes(self) -> list[Any]:
-        """The labels, sorted unless their order was given."""
-        return self._class_ids.to_pylist()
-
-    @property
-    def multi_label(self) -> bool:
-        return self._crowd.multi_label
-
-    @property
-    def unticked(self) -> Unticked:
-        return "no" if self._crowd.unticked else "unknown"
-
-    @property
-    def n_answers(self) -> int:
-        return self._crowd.n_answers
-
-    @property
     def n_tasks(self) -> int:
         return len(self.task_ids)
-
-    @property
-    def n_workers(self) -> int:
-        return self._crowd.n_workers
-
-    @property
-    def n_classes(self) -> int:
-        return self._crowd.n_classes
 
     def to_arrow(self, seconds: bool = False) -> pa.Table:
         """The long table: task, worker, label, for multi-label answers vote, and if asked seconds."""
@@ -144,12 +173,30 @@ class Answers:
     def text_table(self) -> pa.Table:
         """task and text, for the tasks whose text came with the answers."""
         side, ids = self._crowd.side, self._answered_ids
-        text = pa.nulls(len(ids), pa.string()) if side is None or side.text is None else side.text
-        return pa.table({"task": ids, "text": text}).drop_null()
+        if side is None or side.text is None:
+            return pa.table({"task": ids[:0], "text": pa.array([], pa.large_string())})
+        tables = [pa.table({"task": ids, "text": side.text})]
+        if side.unanswered_text is not None:
+            tables.append(pa.table({"task": self._unanswered_ids, "text": side.unanswered_text}))
+        return pa.concat_tables(tables).drop_null()
+
+    def _texts_of(self, tasks: pa.Array) -> pa.Table:
+        table = self.text_table()
+        return table.filter(pc.is_in(table["task"], tasks))
+
+    @property
+    def _unanswered_ids(self) -> pa.Array:
+        return self.task_ids.filter(self._for_all_tasks(np.zeros(self._crowd.n_tasks, bool), True))
 
     @property
     def _answered_ids(self) -> pa.Array:
         return self.task_ids if self._answered is None else self.task_ids.take(self._answered)
+
+    def _with_classes(self, class_ids: pa.Array, new_code: Codes) -> Answers:
+        """Under another list of classes, in which class i stands at new_code[i]."""
+        return replace(
+            self, _class_ids=class_ids, _crowd=self._crowd.recoded(new_code, len(class_ids))
+        )
 
     def _for_all_tasks(self, values: Array, fill: Any) -> Array:
         """Rows of the crowd's tasks, with `fill` put in for the unanswered ones."""
@@ -159,16 +206,13 @@ class Answers:
         full[self._answered] = values
         return full
 
-    def __len__(self) -> int:
-        return self.n_answers
+    # As in `Crowd`, for work that needs names.
 
-    def __str__(self) -> str:
-        kind = "multi-label" if self.multi_label else "single-label"
-        return (
-            f"{counted(self.n_answers, f'{kind} answer')} by {counted(self.n_workers, 'worker')}"
-            f" on {counted(self.n_tasks, 'task')},"
-            f" {counted(self.n_classes, 'label' if self.multi_label else 'class')}"
-        )
+    def _each(self, function: Callable[..., Any], *args: Any) -> PerTask:
+        return function(self, *args)
 
-    def __repr__(self) -> str:
-        return f"<Answers: {self}>"
+    def _total(self, function: Callable[..., R], *args: Any) -> R:
+        return function(self, *args)
+
+    def _changed(self, function: Callable[..., Answers], *args: Any) -> Answers:
+        return function(self, *args)

@@ -6,7 +6,6 @@ import inspect
 from typing import Any
 
 from ._errors import unknown
-from ._io.read import read
 from ._models.auto import Auto
 from ._models.base import Aggregator
 from ._models.features.matching import Matching
@@ -26,6 +25,9 @@ from ._models.single.mmsr import MMSR
 from ._models.single.one_coin import OneCoin
 from ._models.single.thresholds import AWMV, PLAT
 from ._models.single.weighted_vote import GoldMajority, Wawa, ZeroBasedSkill
+from ._order import in_order
+from ._quality.agreement import Agreement, measure
+from ._read import read
 from ._result import Result
 
 METHODS: dict[str, type[Aggregator]] = {
@@ -68,6 +70,7 @@ def aggregate(
     gold: Any = None,
     tasks: Any = None,
     worker_features: Any = None,
+    model: Any = None,
     **params: Any,
 ) -> Result:
     """Turn answers into labels, confidences and worker scores.
@@ -78,6 +81,7 @@ def aggregate(
         gold: known labels: a table or path with task and label, a pandas Series or a dict by task.
         tasks: a table or path with task and either text or numeric columns, or a dict of texts.
         worker_features: a table or path with worker and numeric or categorical columns.
+        model: a file from `Result.save_model`, whose history of the workers is used.
         **params: the method's parameters, and any options of `read`. Every method takes
             `n_threads`, `seed` and `progress`. One that does not iterate ignores `max_iter` and
             `tol`; with `tol=0` the others run exactly `max_iter` iterations.
@@ -86,10 +90,19 @@ def aggregate(
         InputError: for bad answers, an unknown method or parameter, or too large a model.
     """
     reading = {name: params.pop(name) for name in _READING if name in params}
-    model = estimator(method, params)
-    return model.fit(
-        read(answers, **reading), gold, tasks=tasks, worker_features=worker_features
-    ).result_
+    fitted = estimator(method, params)
+    side = {"tasks": tasks, "worker_features": worker_features}
+    return fitted.fit(fitted._read(answers, **reading), gold, **side, model=model).result_
+
+
+def agreement(answers: Any, *, order: Any = None, **reading: Any) -> Agreement:
+    """Krippendorff's alpha, Fleiss' kappa and raw agreement.
+
+    Args:
+        answers: an `Answers`, or whatever `read` takes, with its options.
+        order: the classes of an ordered scale, from one end to the other, for the ordinal alpha.
+    """
+    return measure(in_order(read(answers, **reading), order), order is not None)
 
 
 def methods() -> dict[str, type[Aggregator]]:

@@ -10,16 +10,16 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from ._account import Account, Origin
+from ._coder import UNTICKED, Coder
 from ._columns import BLANK, Coded, as_column, as_text, encode, is_list, positions, recode, select
 from ._crowd import Crowd
 from ._errors import InputError, listed, shown, unknown
-from ._groups import group_by, last_of_key, offsets, owners
+from ._groups import offsets, owners
 from ._lazy import pa, pc
 from ._spelling import one_spelling, require_classes, trimmed
-from ._types import Array, Codes, Offsets
+from ._types import Array, Codes
 
 MAX_ROWS = 2**31 - 1  # rows are numbered in 32 bits
-_UNTICKED = {"no": -1, "unknown": 0}
 _THREADED_ROWS = 50_000
 
 
@@ -60,15 +60,14 @@ def code_rows(
     rows: Rows, *, multi_label: bool | None = None, unticked: str = "no", classes: Any = None
 ) -> Coding:
     """Code, sort and deduplicate answers. `multi_label=None` decides from the rows."""
-    if unticked not in _UNTICKED:
-        raise unknown("value of unticked", unticked, _UNTICKED)
+    if unticked not in UNTICKED:
+        raise unknown("value of unticked", unticked, UNTICKED)
     if rows.may_be_single and not multi_label and is_list(rows.label):
         multi_label = _unwrap_single_labels(rows, multi_label)
     cells = rows.label if is_list(rows.label) else None
     labels = rows.label if cells is None else pc.list_flatten(cells)
     if not len(rows.task):
-        reasons = ", ".join(f"{n:,} {reason}" for reason, n in rows.left_out.items() if n)
-        raise rows.origin.error(f"no answers (left out: {reasons})" if reasons else "no answers")
+        raise no_answers(rows.origin, rows.left_out)
     if max(len(rows.task), len(labels)) > MAX_ROWS:
         raise rows.origin.error(f"more than {MAX_ROWS:,} rows or ticks, which is the limit")
     if multi_label is False and (cells is not None or rows.vote is not None):
@@ -76,34 +75,51 @@ def code_rows(
         raise rows.origin.error(f"cannot be read as single-label, because {cause}")
 
     task, worker, label = _encode_all(rows, labels)
-    require_classes(label, rows.origin, rows.spelling == "merge" and classes is None)
     if rows.typed and rows.spelling != "exact":
-        task, worker, label = (
-            trimmed(c, role, rows.notes)
-            for c, role in ((task, "task"), (worker, "worker"), (label, "label"))
-        )
+        task, worker = trimmed(task, "task", rows.notes), trimmed(worker, "worker", rows.notes)
         one_spelling(worker, rows.origin, False, "worker")  # ids may rightly differ by case
-    if rows.spelling != "exact" and classes is None:
-        label = one_spelling(label, rows.origin, rows.spelling == "merge")
-    if rows.classes:
-        every = pa.concat_arrays([as_text(label.values), pa.array(rows.classes, pa.large_string())])
-        label = Coded(label.codes, every.unique())
-    label = _order_classes(label, classes, rows.origin)
-    coder = _Coder(rows, task, worker, label, _UNTICKED[unticked])
+    label = class_codes(label, rows, classes)
+    sizes = len(task.values), len(worker.values), len(label.values)
+    coder = Coder(task.codes, worker.codes, label.codes, *sizes, UNTICKED[unticked])
     if cells is not None:
-        crowd = coder.from_lists(cells)
-    elif multi_label or rows.vote is not None or (multi_label is None and coder.has_ticks()):
-        crowd = coder.from_ticks()
+        if rows.vote is not None:
+            raise rows.origin.error("a vote column needs one label per row, not lists")
+        crowd = coder.from_lists(pc.list_value_length(cells).fill_null(0).to_numpy())
+    elif rows.vote is not None:
+        crowd = coder.from_ticks(row_votes(rows, label.codes))
+    elif multi_label or (multi_label is None and coder.repeats().are_ticks(rows.notes)):
+        crowd = coder.from_ticks(None)
     else:
         crowd = coder.single_label()
     if not crowd.n_answers or not crowd.n_classes:
         raise rows.origin.error("no answers: every label is blank")
     n_rows = len(rows.task) + rows.left_out.total()
     left_out = dict(+(rows.left_out + coder.left_out))
-    account = Account(rows.origin.name, rows.format, n_rows, left_out, (*rows.notes, *coder.notes))
+    account = Account(rows.origin.name, rows.format, n_rows, left_out, tuple(rows.notes))
     return Coding(
         crowd, task.values, worker.values, label.values, coder.answered, account, coder.row
     )
+
+
+def class_codes(label: Coded, rows: Rows, classes: Any, weight: Array | None = None) -> Coded:
+    """Labels as classes, checked and tidied. `weight` is how often each code stands in the data."""
+    n_given = (label.codes != BLANK).sum() if weight is None else weight.sum()
+    require_classes(
+        label.values, n_given, rows.origin, rows.spelling == "merge" and classes is None
+    )
+    if rows.typed and rows.spelling != "exact":
+        label = trimmed(label, "label", rows.notes)
+    if rows.spelling != "exact" and classes is None:
+        label = one_spelling(label, rows.origin, rows.spelling == "merge", weight=weight)
+    if rows.classes:
+        every = pa.concat_arrays([as_text(label.values), pa.array(rows.classes, pa.large_string())])
+        label = Coded(label.codes, every.unique())
+    return _order_classes(label, classes, rows.origin)
+
+
+def no_answers(origin: Origin, left_out: Counter[str]) -> InputError:
+    reasons = ", ".join(f"{n:,} {reason}" for reason, n in left_out.items() if n)
+    return origin.error(f"no answers (left out: {reasons})" if reasons else "no answers")
 
 
 def _unwrap_single_labels(rows: Rows, multi_label: bool | None) -> bool:
@@ -148,130 +164,9 @@ def _order_classes(label: Coded, classes: Any, origin: Origin) -> Coded:
     return Coded(recode(label.codes, new_code), declared)
 
 
-class _Sorted(NamedTuple):
-    """Some of the rows, sorted by task."""
-
-    start: Offsets  # (n_tasks + 1,)
-    row: Codes
-    worker: Codes
-    last: Codes  # position of the last row with this one's task and worker
-    n_repeats: int
-
-
-class _Coder:
-    """The three readings of coded rows. Each counts the rows that it leaves out."""
-
-    def __init__(self, rows: Rows, task: Coded, worker: Coded, label: Coded, unticked: int) -> None:
-        self._rows = rows
-        self._task, self._worker, self._label = task.codes, worker.codes, label.codes
-        self._n_tasks, self._n_workers = len(task.values), len(worker.values)
-        self._n_classes = len(label.values)
-        self._unticked = unticked
-        self._labelled: _Sorted | None = None
-        self.answered: Array | None = None
-        self.row: Array = np.empty(0, np.int32)
-        self.left_out: Counter[str] = Counter()
-        self.notes: list[str] = []
-
-    def has_ticks(self) -> bool:
-        """Whether a worker's differing labels on one task are ticks rather than corrections."""
-        rows = self._labelled = self._sort(self._label != BLANK)
-        if not rows.n_repeats:
-            return False
-        label = self._label[rows.row]
-        n_differing = len(np.unique(rows.last[label != label[rows.last]]))
-        n_pairs = len(rows.row) - rows.n_repeats
-        ticks = n_differing > n_pairs / 10
-        if n_differing:
-            reading = (
-                "read as ticks of a multi-label question (--single-label keeps the last instead)"
-                if ticks
-                else "read as corrections, so the last counts (--multi-label reads them as ticks)"
-            )
-            self.notes.append(
-                f"{n_differing:,} of {n_pairs:,} task and worker pairs have several labels: {reading}"
-            )
-        return ticks
-
-    def single_label(self) -> Crowd:
-        rows = self._labelled or self._sort(self._label != BLANK)
-        self.left_out.update(blank=len(self._task) - len(rows.row), repeated=rows.n_repeats)
-        start, row, worker = _last_rows(rows)
-        self.row = row
-        return Crowd(
-            self._n_workers, self._n_classes, self._drop_empty(start), worker, self._label.take(row)
-        )
-
-    def from_lists(self, cells: pa.ChunkedArray) -> Crowd:
-        if self._rows.vote is not None:
-            raise self._rows.origin.error("a vote column needs one label per row, not lists")
-        rows = self._sort()
-        self.left_out.update(repeated=rows.n_repeats)
-        start, row, worker = _last_rows(rows)
-        self.row = row
-        answer_of_row = np.full(len(self._task), BLANK, np.int32)
-        answer_of_row[row] = np.arange(len(row))
-        answer = np.repeat(answer_of_row, pc.list_value_length(cells).fill_null(0).to_numpy())
-        ticks = np.ones(len(answer), np.int8)
-        return self._multi_label(start, worker, answer, self._label, ticks)[0]
-
-    def from_ticks(self) -> Crowd:
-        rows = self._sort()
-        start, self.row, worker = _last_rows(rows)
-        is_last = rows.last == np.arange(len(rows.last))
-        answer = (np.cumsum(is_last, dtype=np.int32) - 1)[rows.last]
-        vote = _votes(self._rows, self._label)[rows.row]
-        crowd, n_repeats = self._multi_label(start, worker, answer, self._label[rows.row], vote)
-        self.left_out.update(repeated=n_repeats)
-        return crowd
-
-    def _multi_label(
-        self, start: Offsets, worker: Codes, answer: Codes, label: Codes, vote: Array
-    ) -> tuple[Crowd, int]:
-        """Each answer's last vote on each label, and the number of earlier ones."""
-        entries = np.flatnonzero((answer != BLANK) & (label != BLANK))
-        vote_start, order = group_by(answer[entries], len(worker))
-        entries = entries[order]
-        last, n_repeats = last_of_key(vote_start, label[entries], self._n_classes)
-        keep = (last == np.arange(len(last))) & (vote[entries] != 0)
-        entries = entries[keep]
-        crowd = Crowd(
-            *(self._n_workers, self._n_classes, self._drop_empty(start), worker, label[entries]),
-            vote_start=offsets(keep)[vote_start],
-            vote=vote[entries],
-            unticked=self._unticked,
-        )
-        return crowd, n_repeats
-
-    def _sort(self, keep: Array | None = None) -> _Sorted:
-        if keep is None or keep.all():
-            start, row = group_by(self._task, self._n_tasks)
-        else:
-            start, order = group_by(self._task[keep], self._n_tasks)
-            row = np.flatnonzero(keep).astype(np.int32)[order]
-        worker = self._worker.take(row)
-        return _Sorted(start, row, worker, *last_of_key(start, worker, self._n_workers))
-
-    def _drop_empty(self, start: Offsets) -> Offsets:
-        has_answers = start[1:] > start[:-1]
-        if has_answers.all():
-            return start
-        self.answered = np.flatnonzero(has_answers)
-        return np.append(start[self.answered], start[-1])
-
-
-def _last_rows(rows: _Sorted) -> tuple[Offsets, Codes, Codes]:
-    """(start, row, worker) of the last row of each task and worker."""
-    if not rows.n_repeats:
-        return rows.start, rows.row, rows.worker
-    keep = rows.last == np.arange(len(rows.last))
-    return offsets(keep)[rows.start], rows.row[keep], rows.worker[keep]
-
-
-def _votes(rows: Rows, label: Codes) -> Array:
-    """(n_rows,) int8. Without a vote column every row is a tick."""
-    if rows.vote is None:
-        return np.ones(len(label), np.int8)
+def row_votes(rows: Rows, label: Codes) -> Array:
+    """(n_rows,) int8, from the vote column."""
+    assert rows.vote is not None
     codes, values = encode(rows.vote, f"{rows.origin.name}: the vote column")
     numbers = np.array([*map(_number, values.to_pylist()), np.nan])[codes]
     numbers[(codes == BLANK) & (label == BLANK)] = 0

@@ -15,10 +15,10 @@ from ._errors import InputError, InputWarning
 from ._estimate import best_class, best_labels
 from ._evaluate import Comparison, compare_with_truth
 from ._gold import read_gold
-from ._io.read import read
 from ._io.side import with_side
 from ._lazy import pa
 from ._params import Count, check
+from ._read import read
 
 _SINGLE = ("auto", "majority", "dawid-skene", "one-coin", "glad", "mace", "bwa", "ibcc", "raykar")
 _MULTI = ("auto", "majority", "mljmf", "dawid-skene", "bwa", "c-ds")
@@ -72,9 +72,7 @@ def compare(
                 row["note"] = str(error)
                 continue
             row["seconds"] = time.perf_counter() - started
-            decisions[name] = (best_labels if answers.multi_label else best_class)(
-                result._estimate.proba
-            )[0]
+            decisions[name] = (best_labels if answers.multi_label else best_class)(result.proba)[0]
             if truth is not None:
                 with warnings.catch_warnings():
                     if len(decisions) > 1:  # the same for every method

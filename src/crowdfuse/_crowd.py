@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 
-from ._groups import offsets, owners
+from ._chunks import Rows, Tally
+from ._groups import offsets, owners, take_groups
+from ._history import History
 from ._side import Side
 from ._types import Array, Codes, Floats, Offsets
+
+R = TypeVar("R")
 
 NO_GOLD = -1
 
@@ -32,6 +38,7 @@ class Crowd:
     unticked: int = -1  # -1 for "no", 0 for "unknown"
     gold: Array | None = None  # (n_tasks,) classes, or (n_tasks, n_classes) 0/1; else NO_GOLD
     side: Side | None = None  # of the whole crowd, in a chunk too
+    history: History | None = None
     first_task: int = 0  # where a chunk lies in its crowd
     first_answer: int = 0
 
@@ -39,6 +46,10 @@ class Crowd:
         for array in vars(self).values():
             if isinstance(array, np.ndarray):
                 array.flags.writeable = False
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Without the cached arrays."""
+        return Crowd, tuple(getattr(self, field.name) for field in fields(self))
 
     @property
     def multi_label(self) -> bool:
@@ -72,6 +83,16 @@ class Crowd:
     @cached_property
     def worker_sizes(self) -> Array:
         return np.bincount(self.worker, minlength=self.n_workers)
+
+    @property
+    def size_tally(self) -> Tally:
+        """Tasks by their number of answers."""
+        n_tasks = np.bincount(self.task_sizes)
+        return Tally(np.flatnonzero(n_tasks), n_tasks[n_tasks > 0])
+
+    @cached_property
+    def n_gold(self) -> int:
+        return 0 if self.gold is None else int(self.has_gold.sum())
 
     @property
     def votes(self) -> tuple[Offsets, Array]:
@@ -135,15 +156,75 @@ class Crowd:
         )
 
     def answers_where(self, keep: Array) -> tuple[Crowd, Array]:
-        """The single-label answers that a mask keeps, and the codes of the tasks that have any."""
-        sizes = np.bincount(self.task[keep], minlength=self.n_tasks)
-        tasks = np.flatnonzero(sizes)
-        crowd = replace(
+        """The answers that a mask keeps, and the codes of the tasks that have any."""
+        start = offsets(keep)[self.task_start]
+        tasks = np.flatnonzero(np.diff(start))
+        start = np.append(start[tasks], start[-1])
+        return self._subset(tasks, start, np.flatnonzero(keep)), tasks
+
+    def recoded(self, new_code: Codes, n_classes: int) -> Crowd:
+        """With class i as new_code[i], among `n_classes`."""
+        gold = self.gold
+        if gold is not None and self.multi_label:
+            gold = np.repeat(np.minimum(gold[:, :1], 0), n_classes, axis=1)
+            gold[:, new_code] = self.gold
+        elif gold is not None:
+            gold = np.append(new_code, NO_GOLD).astype(np.int32)[gold]
+        return replace(self, n_classes=n_classes, label=new_code.take(self.label), gold=gold)
+
+    def take(self, tasks: Array) -> Crowd:
+        """Some of the tasks, in increasing order."""
+        return self._subset(tasks, *take_groups(self.task_start, tasks))
+
+    def _subset(self, tasks: Array, task_start: Offsets, answers: Array) -> Crowd:
+        vote_start, entries = None, answers
+        if self.vote_start is not None:
+            vote_start, entries = take_groups(self.vote_start, answers)
+        same_tasks = len(tasks) == self.n_tasks
+        return replace(
             self,
-            task_start=offsets(sizes[tasks]),
-            worker=self.worker[keep],
-            label=self.label[keep],
+            task_start=task_start,
+            worker=self.worker.take(answers),
+            label=self.label.take(entries),
+            vote_start=vote_start,
+            vote=None if self.vote is None else self.vote.take(entries),
             gold=None if self.gold is None else self.gold[tasks],
-            side=self.side and self.side.for_tasks(tasks),
+            side=self.side if same_tasks or not self.side else self.side.for_tasks(tasks),
         )
-        return crowd, tasks
+
+    # What `Spread` does part by part.
+
+    def each(self, function: Callable[..., Any], *args: Any) -> Rows:
+        """Rows that stay with their tasks, and may be arguments of later calls."""
+        return function(self, *args)
+
+    def total(self, function: Callable[..., R], *args: Any) -> R:
+        """A result that adds up over tasks."""
+        return function(self, *args)
+
+    def changed(self, function: Callable[..., Crowd], *args: Any) -> Crowd:
+        """Another crowd, made task by task."""
+        return function(self, *args)
+
+    def gather(self, rows: Rows) -> Array:
+        """Rows as one array in this process."""
+        return rows
+
+    def scatter(self, values: Array) -> Rows:
+        """An array with a row per task, as `Rows`."""
+        return values
+
+
+def joined(crowds: list[Crowd]) -> Crowd:
+    """The answers of crowds with the same codes, one after the other."""
+
+    def rows(name: str) -> Any:
+        arrays = [getattr(crowd, name) for crowd in crowds]
+        if arrays[0] is None:
+            return None
+        if name.endswith("start"):
+            return offsets(np.concatenate([np.diff(start) for start in arrays]))
+        return np.concatenate(arrays)
+
+    names = "task_start", "worker", "label", "vote_start", "vote"
+    return replace(crowds[0], gold=None, **{name: rows(name) for name in names})

@@ -13,25 +13,38 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from functools import cache
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
-import numpy as np
-
+from ._chunks import Chunks
 from ._crowd import Crowd
-from ._groups import spans
-from ._types import Array
+from ._groups import offsets, spans
+from ._spread import AnyCrowd, Spread, WorkerGroup
 
 T = TypeVar("T")
 R = TypeVar("R")
 
+_chosen_threads: ContextVar[int | None] = ContextVar("threads", default=None)
 _CHUNK_WORK = 2**20  # operations that outweigh handing a chunk to a thread
 _LONG_WORK = 2**32  # operations that would keep Ctrl-C waiting
 _PROGRESS_DELAY = 0.5  # seconds before a bar appears
 
 
+@contextmanager
+def threads(n_threads: int | None) -> Iterator[None]:
+    """Set `default_threads` for a while, for work that has no engine handed to it."""
+    token = _chosen_threads.set(n_threads)
+    try:
+        yield
+    finally:
+        _chosen_threads.reset(token)
+
+
 def default_threads() -> int:
     """The processors that this process may run on."""
+    if chosen := _chosen_threads.get():
+        return chosen
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
@@ -63,17 +76,29 @@ class Engine:
         while pending:
             yield pending.popleft().result()
 
-    def split(self, crowd: Crowd, *, work: int = 8, sums: int = 0) -> Chunks[Crowd]:
+    def chunks(self, items: Iterable[T]) -> Chunks[T]:
+        return _InMemory(self, list(items))
+
+    def split(self, crowd: AnyCrowd, *, work: int = 8, sums: int = 0) -> Chunks[Crowd]:
         """Cut a crowd into chunks of whole tasks.
 
         `work` is the operations per answer in a sweep, and `sums` the numbers that each chunk
         returns. Large sums mean few chunks, so that adding them stays a small part of a sweep.
         """
+        if isinstance(crowd, Spread):
+            return crowd.parts
         total = crowd.n_answers * work
         wanted = min(total / _CHUNK_WORK, 16 + crowd.n_answers / 2**19)
         wanted = max(min(wanted, max(total / (16 * sums + 1), 2)), total / _LONG_WORK, 1)
         n_chunks = 2 ** int(math.log2(wanted))  # a power of two shares out evenly
-        return Chunks(self, [crowd.tasks_in(span) for span in spans(crowd.task_start, n_chunks)])
+        return self.chunks(crowd.tasks_in(span) for span in spans(crowd.task_start, n_chunks))
+
+    def worker_groups(self, crowd: AnyCrowd) -> Chunks[WorkerGroup]:
+        """Runs of workers with their tasks, for work on pairs of workers."""
+        if isinstance(crowd, Spread):
+            return crowd.worker_groups()
+        runs = spans(offsets(crowd.worker_sizes), min(2 + crowd.n_answers // 2**22, 4))
+        return self.chunks(WorkerGroup(crowd, run) for run in runs)
 
     def track(self, items: Iterable[T], title: str, total: int) -> Iterator[T]:
         """The items, with a progress bar if one was asked for and the work is long."""
@@ -112,43 +137,15 @@ def _blas(with_scipy: bool) -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
-class Chunks(Generic[T]):
-    """Pieces of a crowd, each with whatever state belongs to its tasks."""
-
+class _InMemory(Chunks[T]):
     def __init__(self, engine: Engine, items: list[T]) -> None:
-        self._engine = engine
-        self._items = items
+        self._engine, self._items = engine, items
+
+    def results(self, function: Callable[..., R], *args: Any) -> Iterator[R]:
+        return self._engine.map(function, self._items, *args)
 
     def map(self, function: Callable[..., R], *args: Any) -> Chunks[R]:
-        """New chunks: function(chunk, *args) for each."""
-        return Chunks(self._engine, list(self._engine.map(function, self._items, *args)))
-
-    def sum(self, function: Callable[..., R], *args: Any) -> R:
-        """Add up the chunks' results, which are numbers, arrays or named tuples of them."""
-        results = self._engine.map(function, self._items, *args)
-        total: Any = next(results)
-        for result in results:
-            total = add(total, result)
-        return total
-
-    def stack(self, function: Callable[..., Array], *args: Any) -> Array:
-        """Join the chunks' rows."""
-        return np.concatenate(list(self._engine.map(function, self._items, *args)))
-
-
-class Largest(float):
-    """A number of which adding up keeps the largest."""
-
-    def __add__(self, other: float) -> Largest:
-        return Largest(max(self, other))
-
-
-def add(total: Any, part: Any) -> Any:
-    """total + part, field by field, reusing the arrays of `total`."""
-    if isinstance(total, tuple):
-        return type(total)(*map(add, total, part))
-    total += part
-    return total
+        return self._engine.chunks(self.results(function, *args))
 
 
 class Convergence:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ._backend import kernels
+from ._chunks import Rows
 from ._types import Array, Floats, Mask
 
 TIE = 1e-9  # probabilities this close are equal: the order of a sum must not pick a label
@@ -15,10 +16,11 @@ TIE = 1e-9  # probabilities this close are equal: the order of a sum must not pi
 
 @dataclass
 class Estimate:
-    proba: Floats  # (n_tasks, n_classes); a row sums to 1, or holds each label's own probability
+    proba: Rows  # (n_tasks, n_classes); a row sums to 1, or holds each label's own probability
     skill: Floats  # (n_workers,)
     worker_columns: dict[str, Array] = field(default_factory=dict)
-    flags: Array | None = None  # (n_workers,) why a worker was set aside, or ""
+    losses: Floats | None = None  # as in `History`, of this crowd alone
+    screening: Any = None  # if the method made one, to spare the workers' table another
     description: str = ""  # what a method that makes choices did
 
 

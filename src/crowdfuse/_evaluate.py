@@ -11,7 +11,7 @@ from . import metrics
 from ._columns import BLANK, Coded, as_text, is_text, positions
 from ._errors import shown, warn
 from ._io.columns import Table
-from ._io.labels import Labels, labels_of, read_labels, task_codes, task_column
+from ._io.labels import Labels, id_codes, labels_of, read_labels, task_column
 from ._io.tables import load_table
 from ._io.write import unguarded
 from ._lazy import pa, pc
@@ -72,6 +72,10 @@ class Comparison:
         return scores
 
 
+def _not_gold(answers: Any) -> Mask:
+    return answers._for_all_tasks(~answers._crowd.has_gold, True)
+
+
 def compare_with_truth(
     labels: Any,
     truth: Any,
@@ -84,8 +88,8 @@ def compare_with_truth(
     if isinstance(labels, Result):
         multi_label = labels.answers.multi_label
         if without_gold:
-            scored = labels.answers._for_all_tasks(~labels.answers._crowd.has_gold, True)
-        proba = labels.proba_table() if multi_label else None
+            scored = labels.answers._crowd.gather(labels.answers._each(_not_gold))
+        proba = labels.to_arrow("proba") if multi_label else None
         columns = {name: labels.tasks[name] for name in ("task", "label", "confidence")}
         labels = {**columns, "label": labels._sets()} if multi_label else columns
     separator = None if multi_label is False else label_sep
@@ -157,7 +161,7 @@ def _confidences(table: Table, row: Array) -> Floats | None:
     stated = np.nan_to_num(_numbers(table, table.names.index("confidence")))
     if (bad := (stated < 0) | (stated > 1 + 1e-9)).any():
         raise table.origin.error("the confidence is not between 0 and 1", int(bad.argmax()))
-    return stated[np.unique(task_codes(table, task_column(table)).codes, return_index=True)[1][row]]
+    return stated[np.unique(id_codes(table, task_column(table)).codes, return_index=True)[1][row]]
 
 
 def _scores(table: Table, tasks: pa.Array, classes: pa.Array) -> Floats:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -13,9 +13,13 @@ from ._crowd import NO_GOLD
 from ._errors import counted, listed, warn
 from ._io.labels import Labels, read_labels
 from ._lazy import pa
+from ._spread_answers import AnyAnswers
+from ._types import Array, Codes
+
+A = TypeVar("A", bound=AnyAnswers)
 
 
-def read_gold(answers: Answers, source: Any, label_sep: str = "|") -> Answers:
+def read_gold(answers: A, source: Any, label_sep: str = "|") -> A:
     """`with_gold` from a file, table or dict, if there is one. Only label sets split at `label_sep`."""
     if source is None:
         return answers
@@ -24,32 +28,38 @@ def read_gold(answers: Answers, source: Any, label_sep: str = "|") -> Answers:
     )
 
 
-def with_gold(answers: Answers, gold: Labels) -> Answers:
+def with_gold(answers: Any, gold: Labels) -> Any:
     """`answers` with these tasks' labels known. A class that no worker gave is added."""
-    task = positions(gold.task.values, answers._answered_ids)
-    if (task == BLANK).all():
+    answered = answers._total(_n_found, gold.task.values) > 0
+    if not answered.any():
         raise gold.origin.error("the gold has none of the tasks that were answered")
-    if n_strays := int((task == BLANK).sum()):
+    if n_strays := int((~answered).sum()):
         warn(f"{gold.origin.name}: ignored {counted(n_strays, 'gold task')} that nobody answered")
+    used = np.unique(gold.label.codes[answered[gold.task.codes]])
+    answers = _with_new_classes(answers, gold.label.values.take(used[used != BLANK]), gold)
+    code = np.append(positions(gold.label.values, answers._class_ids, loosely=True), NO_GOLD)
+    if answers.multi_label:
+        return answers._changed(_marked, gold.task.values, gold.task.codes, code[gold.label.codes])
+    return answers._changed(_marked, gold.task.values, slice(None), code[gold.single()])
 
-    used = np.unique(gold.label.codes[task[gold.task.codes] != BLANK])
-    answers = _with_classes(answers, gold.label.values.take(used[used != BLANK]), gold)
-    label = np.append(positions(gold.label.values, answers._class_ids, loosely=True), NO_GOLD)
-    crowd = answers._crowd
+
+def _n_found(answers: Answers, tasks: pa.Array) -> Array:
+    return (positions(tasks, answers._answered_ids) != BLANK).astype(np.int32)
+
+
+def _marked(answers: Answers, tasks: pa.Array, owner: Codes | slice, label: Codes) -> Answers:
+    """tasks[owner] have the classes `label`."""
+    crowd, row = answers._crowd, positions(tasks, answers._answered_ids)[owner]
+    known, both = crowd.gold_or_none(), (row != BLANK) & (label != NO_GOLD)
     if crowd.multi_label:
-        known = crowd.gold_or_none()
-        known[task[task != BLANK]] = 0
-        row, column = task[gold.task.codes], label[gold.label.codes]
-        ticked = (row != BLANK) & (column != NO_GOLD)
-        known[row[ticked], column[ticked]] = 1
+        known[row[row != BLANK]] = 0
+        known[row[both], label[both]] = 1
     else:
-        known, given = crowd.gold_or_none(), label[gold.single()]
-        both = (task != BLANK) & (given != NO_GOLD)
-        known[task[both]] = given[both]
+        known[row[both]] = label[both]
     return replace(answers, _crowd=replace(crowd, gold=known))
 
 
-def _with_classes(answers: Answers, labels: pa.Array, gold: Labels) -> Answers:
+def _with_new_classes(answers: AnyAnswers, labels: pa.Array, gold: Labels) -> AnyAnswers:
     new = labels.filter(positions(labels, answers._class_ids, loosely=True) == BLANK)
     if not len(new):
         return answers
@@ -61,9 +71,4 @@ def _with_classes(answers: Answers, labels: pa.Array, gold: Labels) -> Answers:
     except pa.ArrowException:
         raise gold.origin.error(f"{problem}, which are of another type") from None
     warn(f"{gold.origin.name}: {problem}; they are added as classes")
-    crowd = answers._crowd
-    known = crowd.gold
-    if known is not None and crowd.multi_label:
-        known = np.hstack([known, np.repeat(np.minimum(known[:, :1], 0), len(new), axis=1)])
-    crowd = replace(crowd, n_classes=len(classes), gold=known)
-    return replace(answers, _crowd=crowd, _class_ids=classes)
+    return answers._with_classes(classes, np.arange(answers.n_classes, dtype=np.int32))

@@ -32,6 +32,14 @@ def owners(start: Offsets) -> Codes:
     return np.repeat(np.arange(len(start) - 1, dtype=np.int32), np.diff(start))
 
 
+def take_groups(start: Offsets, groups: Array) -> tuple[Offsets, Array]:
+    """(new start, rows) of some of the groups."""
+    first = start[groups]
+    sizes = start[groups + 1] - first
+    new_start = offsets(sizes)
+    return new_start, np.arange(new_start[-1]) + np.repeat(first - new_start[:-1], sizes)
+
+
 def spans(start: Offsets, n_spans: int) -> list[slice]:
     """At most `n_spans` runs of whole groups, with about equally many rows in each."""
     cuts = np.searchsorted(start, np.linspace(0, start[-1], n_spans + 1)[1:-1])

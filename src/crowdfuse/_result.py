@@ -2,23 +2,42 @@
 
 from __future__ import annotations
 
+import html
+import os
 from functools import cached_property
-from typing import Any
+from pathlib import Path
+from typing import Any, Literal
 
-import numpy as np
-
-from ._answers import Answers
+from . import _task_tables as tables
+from ._chunks import Parts, Rows
 from ._columns import as_text
-from ._errors import counted, listed, warn
-from ._estimate import Estimate, best_class, best_labels
-from ._groups import offsets
+from ._engine import running
+from ._errors import InputError, counted, listed, needing, unknown, warn
+from ._estimate import Estimate
+from ._io.outputs import Content, check_outputs, write_outputs
+from ._io.write import table_files
 from ._lazy import pa, pc
+from ._params import Count, check
+from ._quality import relabel
+from ._quality.agreement import Agreement, measure
+from ._quality.verdict import Verdict, verdict
+from ._quality.workers import Assessment, assess
+from ._report import Findings, page
+from ._saved.file import model_content
+from ._saved.learning import learned
+from ._spread_answers import AnyAnswers
 from ._types import Floats
-from ._votes import vote_shares
+
+TableName = Literal["tasks", "workers", "proba"]
+
+_QUICK = 10**6  # answers up to which printing a result also judges the workers
 
 
 class Result:
     """Labels, confidences and worker scores. Tables are built on first use.
+
+    Where the answers are on a disk or a cluster, `tasks`, `proba` and `labels` bring their rows into
+    memory, while `write` and `to_dask` do not.
 
     Attributes:
         answers: the answers that were aggregated.
@@ -27,12 +46,15 @@ class Result:
         description: one line on what the method did.
     """
 
-    def __init__(self, answers: Answers, method: str, estimate: Estimate, estimator: Any) -> None:
+    def __init__(
+        self, answers: AnyAnswers, estimate: Estimate, estimator: Any, earlier: Any = None
+    ) -> None:
         self.estimator = estimator
         self.answers = answers
-        self.method = method
-        self.description = estimate.description or method
-        self._estimate = estimate
+        self.method: str = estimator.name
+        self.description: str = estimate.description or self.method
+        self._estimate, self._earlier = estimate, earlier
+        self._n_threads = estimator.n_threads
 
     @property
     def classes(self) -> list[Any]:
@@ -42,37 +64,12 @@ class Result:
     @cached_property
     def proba(self) -> Floats:
         """Tasks x classes, rows as in `tasks`. A multi-label row holds each label's own chance."""
-        even = 0.5 if self.answers.multi_label else 1 / self.answers.n_classes
-        return self.answers._for_all_tasks(self._estimate.proba, even)
+        return self.answers._crowd.gather(self._by_task(tables.all_proba))
 
     @cached_property
     def tasks(self) -> pa.Table:
         """task, label, confidence, n_answers, tie, differs_from_vote. Label sets are joined by `|`."""
-        return self.tasks_table()
-
-    def tasks_table(self, label_sep: str = "|") -> pa.Table:
-        """`tasks`, with label sets joined by another separator."""
-        answers, proba = self.answers, self.proba
-        n_answers = answers._for_all_tasks(answers._crowd.task_sizes, 0)
-        unanswered = n_answers == 0
-        if answers.multi_label:
-            tie = best_labels(proba)[1]
-            label = self._joined(label_sep)
-            confidence = np.maximum(proba, 1 - proba).prod(axis=1)
-        else:
-            best, tie = best_class(proba)
-            label = answers._class_ids.take(pa.array(best, mask=unanswered))
-            confidence = proba[np.arange(len(best)), best]
-        return pa.table(
-            {
-                "task": answers.task_ids,
-                "label": label,
-                "confidence": pa.array(confidence, mask=unanswered),
-                "n_answers": n_answers,
-                "tie": tie & ~unanswered,
-                "differs_from_vote": answers._for_all_tasks(self._differs_from_vote(), False),
-            }
-        )
+        return self.to_arrow()
 
     @cached_property
     def labels(self) -> dict[Any, Any]:
@@ -82,60 +79,163 @@ class Result:
 
     @cached_property
     def workers(self) -> pa.Table:
-        """worker, n_answers, skill, flag, and then the method's own figures."""
-        crowd, flags = self.answers._crowd, self._estimate.flags
-        overlap = crowd.by_worker(crowd.task_sizes[crowd.task] > 1)
-        return pa.table(
-            {
-                "worker": self.answers.worker_ids,
-                "n_answers": crowd.worker_sizes,
-                "skill": pa.array(self._estimate.skill, mask=crowd.worker_sizes == 0),
-                "flag": np.where(overlap == 0, "no overlap", "" if flags is None else flags),
-                **self._estimate.worker_columns,
-            }
-        )
+        """worker, n_answers, skill, flag, reason, skill_low, skill_high, n_judged, n_gold,
+        gold_accuracy, favourite_mistake, typical_seconds, and then the method's own figures."""
+        table, sizes = self._assessment.table, self.answers._crowd.worker_sizes
+        own = {"method_skill": pa.array(self._estimate.skill, mask=sizes == 0)}
+        for name, values in (own | self._estimate.worker_columns).items():
+            table = table.append_column(name, pa.array(values))
+        return table
 
-    def proba_table(self) -> pa.Table:
-        """task, then one column of `proba` per class, named by the class."""
-        names = as_text(self.answers._class_ids).to_pylist()
-        return pa.table([self.answers.task_ids, *self.proba.T], ["task", *names])
+    @cached_property
+    def agreement(self) -> Agreement:
+        """How far the workers agree, before anyone is set aside."""
+        return measure(self.answers, getattr(self.estimator, "order", None) is not None)
 
-    def _differs_from_vote(self) -> Any:
-        """Whether a label went against more votes than it had. Settling a tied vote does not count."""
-        crowd, proba = self.answers._crowd, self._estimate.proba
-        shares = vote_shares(crowd)
-        if crowd.multi_label:
-            return np.where(best_labels(proba)[0], shares < 0.5, shares > 0.5).any(axis=1)
-        rows = np.arange(len(shares))
-        return shares[rows, best_class(proba)[0]] < shares[rows, best_class(shares)[0]]
+    def relabel(self, budget: Count, *, label_sep: str = "|") -> pa.Table:
+        """The `budget` tasks where one more answer is expected to help most, the most useful first.
 
-    def _sets(self) -> pa.LargeListArray:
-        chosen = best_labels(self.proba)[0]
-        return pa.LargeListArray.from_arrays(
-            offsets(chosen.sum(axis=1)),
-            self.answers._class_ids.take(np.nonzero(chosen)[1]),
-            mask=pa.array(self.answers._for_all_tasks(np.zeros(self._n_fitted, bool), True)),
-        )
+        The columns are task, reason, label, confidence, n_answers, answered_by, text and priority.
+        Gold tasks are never listed, and no task is listed twice.
+        """
+        check(Result.relabel, {"budget": budget, "label_sep": label_sep})
+        return relabel.queue(self.answers, self._estimate.proba, budget, label_sep)
 
-    def _joined(self, separator: str) -> pa.Array:
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Write one HTML page that opens offline: the verdict, plots, workers and doubtful tasks."""
+        _write([(Path(path), self._report_content())])
+
+    def save_model(self, path: str | os.PathLike[str]) -> None:
+        """Keep what was learned about workers and classes, for `aggregate(next_batch, model=path)`.
+
+        If this result came from such a model, the file holds both.
+        """
+        _write([(Path(path), self._model_content())])
+
+    def write(
+        self,
+        path: str | os.PathLike[str],
+        table: TableName = "tasks",
+        *,
+        label_sep: str = "|",
+        exact: bool = False,
+    ) -> None:
+        """Write a table as .csv, .tsv, .parquet, .jsonl or .xlsx, whole or not at all.
+
+        A `*` in the name gives a numbered file per part, which a cluster's workers write themselves.
+        `exact` leaves out the `'` before CSV cells that a spreadsheet would run.
+        """
+        check_outputs([Path(path)], [])
+        write_outputs(table_files(Path(path), self._table(table, label_sep), exact))
+
+    def to_arrow(self, table: TableName = "tasks", *, label_sep: str = "|") -> pa.Table:
+        """`tasks`, `workers`, or "proba": task and then a column per class, named by the class."""
+        rows = self._table(table, label_sep)
+        return pa.concat_tables(rows.results(_itself)) if isinstance(rows, Parts) else rows
+
+    def to_pandas(self, table: TableName = "tasks", *, label_sep: str = "|") -> Any:
+        """`to_arrow` as a pandas frame."""
+        with needing("pandas"):
+            import pandas  # noqa: F401
+        return self.to_arrow(table, label_sep=label_sep).to_pandas()
+
+    def to_polars(self, table: TableName = "tasks", *, label_sep: str = "|") -> Any:
+        """`to_arrow` as a Polars frame."""
+        with needing("polars"):
+            import polars
+        return polars.from_arrow(self.to_arrow(table, label_sep=label_sep))
+
+    def to_dask(self, table: TableName = "tasks", *, label_sep: str = "|") -> Any:
+        """`to_arrow` as a Dask frame, whose partitions stay where the answers are."""
+        with needing("dask"):
+            from ._large.cluster import as_frame
+        return as_frame(self._table(table, label_sep))
+
+    def _table(self, table: str, label_sep: str) -> Rows:
+        if table == "workers":
+            return self.workers
+        if table == "proba":
+            return self._by_task(tables.proba_table)
+        if table != "tasks":
+            raise unknown("table", table, ("tasks", "workers", "proba"))
+        if not isinstance(label_sep, str) or not label_sep:
+            raise InputError("the label separator must be text, and not empty")
         names = as_text(self.answers._class_ids)
-        if clashes := names.filter(pc.match_substring(names, separator)).to_pylist():
+        clashes = names.filter(pc.match_substring(names, label_sep)).to_pylist()
+        if clashes and self.answers.multi_label:
             warn(
-                f"label sets are joined by {separator!r}, which also occurs in {listed(clashes)};"
+                f"label sets are joined by {label_sep!r}, which also occurs in {listed(clashes)};"
                 " choose another --label-sep to keep them apart"
             )
-        sets = self._sets().cast(pa.large_list(pa.large_string()))
-        return pc.binary_join(sets, pa.scalar(separator, pa.large_string()))
+        return self._by_task(tables.labels_table, label_sep)
 
-    @property
-    def _n_fitted(self) -> int:
-        return len(self._estimate.proba)
+    def _by_task(self, function: Any, *args: Any) -> Rows:
+        return self.answers._each(function, self._estimate.proba, *args)
 
-    def __str__(self) -> str:
-        lines = [f"{self.answers}", f"method: {self.description}"]
-        if n_unanswered := self.answers.n_tasks - self._n_fitted:
+    def _sets(self) -> Any:
+        sets = self._by_task(tables.label_sets)
+        return pa.chunked_array(sets.results(_itself)) if isinstance(sets, Parts) else sets
+
+    @cached_property
+    def _assessment(self) -> Assessment:
+        with running(self._n_threads) as engine:
+            return assess(self.answers, self._estimate.screening, engine)
+
+    @cached_property
+    def _verdict(self) -> Verdict:
+        return self.answers._crowd.total(verdict, self._estimate.proba)
+
+    def _report_content(self, label_sep: str = "|") -> Content:
+        findings = Findings(
+            self.answers,
+            self._estimate.proba,
+            self.method,
+            self.description,
+            self._verdict,
+            self._assessment,
+            self.agreement,
+            label_sep,
+        )
+        text = page(findings)
+        return lambda stream: stream.write(text)
+
+    def _model_content(self) -> Content:
+        model = learned(self.answers, self._estimate, self._assessment.evidence, self._earlier)
+        return model_content(model)
+
+    def _summary(self, judge: bool) -> list[str]:
+        lines = [f"{self.answers}", f"method: {self.description}", str(self._verdict)]
+        if n_unanswered := self.answers.n_tasks - self._verdict.n_tasks:
             lines.append(f"{counted(n_unanswered, 'unanswered task')} left without a label")
-        return "\n".join(lines)
+        if judge or "_assessment" in vars(self):
+            lines.append(str(self._assessment))
+        return lines
 
     def __repr__(self) -> str:
-        return f"<Result of {self.method}: {self.answers}>"
+        return "\n".join(self._summary(self.answers.n_answers <= _QUICK))
+
+    def _repr_html_(self) -> str:
+        doubtful = self.relabel(5).select(["task", "label", "confidence", "n_answers", "reason"])
+        rows = [doubtful.column_names, *(row.values() for row in doubtful.to_pylist())]
+        cells = ("".join(f"<td>{_cell(value)}</td>" for value in row) for row in rows)
+        return (
+            f"<div class='tex2jax_ignore mathjax_ignore'><pre>{html.escape(repr(self))}</pre><table>"
+            f"<caption>The most doubtful tasks</caption><tr>{'</tr><tr>'.join(cells)}</tr></table></div>"
+        )
+
+
+def _cell(value: Any) -> str:
+    return (
+        f"{value:.3g}"
+        if isinstance(value, float)
+        else html.escape("" if value is None else str(value))
+    )
+
+
+def _itself(part: Any) -> Any:
+    return part
+
+
+def _write(files: list[tuple[Path, Content]]) -> None:
+    check_outputs([path for path, _ in files], [])
+    write_outputs(files)

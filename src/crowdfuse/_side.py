@@ -26,6 +26,7 @@ class Side:
     numbers: Floats | None = None  # (n_tasks, width) with no gaps
     number_names: tuple[str, ...] = ()
     features: WorkerFeatures | None = None
+    unanswered_text: pa.Array | None = None  # for the relabel queue
     cache: dict[Any, Any] = field(default_factory=dict, init=False)  # spares per-label refits
 
     @property

@@ -5,9 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from ._account import Origin
-from ._columns import BLANK, Coded, dictionary, folded, is_text, recode
+from ._columns import Coded, dictionary, folded, is_text, recode
 from ._errors import listed, warn
 from ._lazy import pa, pc
+from ._types import Array
 
 MAX_CLASSES = 100_000
 _PROSE_LABELS, _PROSE_WORDS = 10, 3  # distinct labels, and their mean number of words
@@ -25,7 +26,9 @@ def trimmed(coded: Coded, role: str, notes: list[str]) -> Coded:
     return Coded(recode(coded.codes, codes), values)
 
 
-def one_spelling(label: Coded, origin: Origin, merge: bool, role: str = "label") -> Coded:
+def one_spelling(
+    label: Coded, origin: Origin, merge: bool, role: str = "label", weight: Array | None = None
+) -> Coded:
     """Labels that differ only by case or spaces are never silently separate classes."""
     if not is_text(label.values) or len(label.values) < 2:
         return label
@@ -42,29 +45,25 @@ def one_spelling(label: Coded, origin: Origin, merge: bool, role: str = "label")
         f"{origin.name}: these labels differ only by case or spaces, and count as their commonest"
         f" spelling: {alike}. --exact-labels keeps them apart"
     )
-    counts = np.bincount(label.codes[label.codes != BLANK], minlength=len(group))
+    counts = np.bincount(label.codes + 1, weight, len(group) + 1)[1:]
     rank = np.argsort(pc.sort_indices(label.values).to_numpy())
     order = np.lexsort((-rank, -counts, group))
     commonest = order[np.unique(group[order], return_index=True)[1]]
     return Coded(recode(label.codes, group), label.values.take(commonest))
 
 
-def require_classes(label: Coded, origin: Origin, check_prose: bool) -> None:
+def require_classes(labels: pa.Array, n_given: int, origin: Origin, check_prose: bool) -> None:
     """Refuse a column that cannot be one of labels."""
-    n = len(label.values)
+    n = len(labels)
     if n > MAX_CLASSES:
         raise origin.error(
             f"has {n:,} distinct labels, and the limit is {MAX_CLASSES:,}. Check --label-col"
         )
-    if (
-        check_prose
-        and is_text(label.values)
-        and n >= max(_PROSE_LABELS, 0.6 * (label.codes != BLANK).sum())
-    ):
-        words = pc.mean(pc.count_substring(label.values, " ")).as_py() + 1
-        if words >= _PROSE_WORDS or pc.mean(pc.binary_length(label.values)).as_py() > 30:
+    if check_prose and is_text(labels) and n >= max(_PROSE_LABELS, 0.6 * n_given):
+        words = pc.mean(pc.count_substring(labels, " ")).as_py() + 1
+        if words >= _PROSE_WORDS or pc.mean(pc.binary_length(labels)).as_py() > 30:
             raise origin.error(
                 f"the labels look like free text: {n:,} differ,"
-                f" such as {listed(label.values[:2].to_pylist())}."
+                f" such as {listed(labels[:2].to_pylist())}."
                 " Choose another --label-col or --question, or confirm them with --exact-labels"
             )

@@ -1,18 +1,18 @@
 """Counting votes."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from ._backend import kernels
+from ._chunks import Chunks, Tally
 from ._crowd import Crowd
-from ._engine import Chunks, Engine
-from ._groups import group_by, owners
+from ._engine import Engine
+from ._groups import owners
 from ._memory import require_memory
+from ._spread import AnyCrowd
 from ._types import Array, Codes, Floats, Mask
 
 
-def split_votes(crowd: Crowd, engine: Engine) -> Chunks[Crowd]:
+def split_votes(crowd: AnyCrowd, engine: Engine) -> Chunks[Crowd]:
     return engine.split(crowd, sums=crowd.n_workers)
 
 
@@ -79,27 +79,70 @@ def gold_codes(crowd: Crowd) -> Codes:
 
 
 def set_agreement(crowd: Crowd, chosen: Mask) -> Floats:
-    """(n_workers,) F1 of each worker's ticks against the chosen label sets; 1 if both are empty."""
+    """(2, n_workers): twice each worker's ticks in the chosen sets, and their ticks plus those sets."""
     vote_start, vote = crowd.votes
     answer = owners(vote_start)[vote > 0]
     hits = chosen[crowd.task[answer], crowd.label[vote > 0]]
     both = np.bincount(crowd.worker[answer], hits, crowd.n_workers)
     given = np.bincount(crowd.worker[answer], minlength=crowd.n_workers)
-    either = given + crowd.by_worker(chosen.sum(axis=1)[crowd.task])
-    return np.divide(2 * both, either, out=np.ones(crowd.n_workers), where=either > 0)
+    return np.array([2 * both, given + crowd.by_worker(chosen.sum(axis=1)[crowd.task])])
 
 
-def binary_crowds(crowd: Crowd) -> Iterator[tuple[Crowd, Array | slice]]:
-    """For each label its votes as classes 0 and 1, and the tasks that have any."""
+def gold_record(crowd: Crowd) -> Floats:
+    """(2, m) answers to gold tasks that are wholly right, and all of them."""
+    if crowd.gold is None:
+        return np.zeros((2, crowd.n_workers))
+    known = crowd.has_gold[crowd.task]
+    if crowd.multi_label:
+        vote_start, vote = crowd.votes
+        answer = owners(vote_start)[vote > 0]
+        worth = 2.0 * crowd.gold[crowd.task[answer], crowd.label[vote > 0]] - 1
+        right = np.bincount(answer, worth, crowd.n_answers) == crowd.gold.sum(axis=1)[crowd.task]
+    else:
+        right = crowd.gold[crowd.task] == crowd.label
+    return np.array([crowd.by_worker(right & known), crowd.by_worker(known)])
+
+
+def class_places(place: Array, label: Codes, n_classes: int) -> Array:
+    """A number for each distinct (place, label), below eight times their length."""
+    entry = place * np.int64(n_classes) + label
+    if entry.max(initial=0) > 8 * len(entry):
+        return np.unique(entry, return_inverse=True)[1]
+    return entry
+
+
+def company(crowd: Crowd, counted: Array) -> tuple[Floats, Floats]:
+    """Per single-label answer: the other counted answers on its task that equal it, and all of them."""
+    entry, counted = class_places(crowd.task, crowd.label, crowd.n_classes), counted.astype(float)
+    n_same = np.bincount(entry, counted).take(entry) - counted
+    return n_same, np.repeat(crowd.by_task(counted), crowd.task_sizes) - counted
+
+
+def largest_within(sizes: Tally, cost: Floats, budget: float) -> int:
+    """The size up to which all tasks together stay within a budget, given each size's cost."""
+    return int(sizes.keys[np.cumsum(sizes.sums * cost) <= budget].max(initial=0))
+
+
+def binary_crowd(crowd: Crowd, label: int) -> Crowd:
+    """One label's votes as classes 0 and 1, on the tasks that have any."""
+    said = _said(crowd, label)
+    gold = None if crowd.gold is None else crowd.gold[:, label].astype(np.int32)
+    binary = Crowd(
+        crowd.n_workers, 2, crowd.task_start, crowd.worker, said, gold=gold, side=crowd.side
+    )
+    return binary if crowd.unticked else binary.answers_where(said >= 0)[0]
+
+
+def voted_tasks(crowd: Crowd, label: int) -> Mask:
+    """The tasks of `binary_crowd`."""
+    if crowd.unticked:
+        return np.ones(crowd.n_tasks, bool)
+    return crowd.by_task(_said(crowd, label) >= 0) > 0
+
+
+def _said(crowd: Crowd, label: int) -> Codes:
     vote_start, vote = crowd.votes
-    answer = owners(vote_start)
-    start, order = group_by(crowd.label, crowd.n_classes)
-    for label in range(crowd.n_classes):
-        entries = order[start[label] : start[label + 1]]
-        said = np.full(crowd.n_answers, 0 if crowd.unticked else -1, np.int32)
-        said[answer[entries]] = vote[entries] > 0
-        gold = None if crowd.gold is None else crowd.gold[:, label].astype(np.int32)
-        binary = Crowd(
-            crowd.n_workers, 2, crowd.task_start, crowd.worker, said, gold=gold, side=crowd.side
-        )
-        yield (binary, slice(None)) if crowd.unticked else binary.answers_where(said >= 0)
+    entries = np.flatnonzero(crowd.label == label)
+    said = np.full(crowd.n_answers, 0 if crowd.unticked else -1, np.int32)
+    said[np.searchsorted(vote_start, entries, "right") - 1] = vote[entries] > 0
+    return said

@@ -93,11 +93,11 @@ def test_an_input_is_known_through_a_link(cli):
 
 
 def test_a_full_disk_leaves_every_output_as_it_was(cli, monkeypatch):
-    def full(table, stream):
+    def full(stream, schema):
         stream.write(b"half")
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(pq, "write_table", full)
+    monkeypatch.setattr(pq, "ParquetWriter", full)
     Path("a.csv").write_text(GOOD)
     Path("l.csv").write_text("old")
     assert "No space left" in cli("aggregate a.csv -o l.csv --workers w.parquet", status=2).err

@@ -182,7 +182,7 @@ WORDS = st.text('ab07é=,;"\t\n', min_size=1, max_size=4).filter(str.strip)
 def test_write_then_read_gives_the_same_answers(answers, ending):
     rows, stream = sorted((*key, label) for key, label in answers.items()), io.BytesIO()
     writer_for(Path(f"a.{ending}"), exact=True)(
-        pa.table(list(zip(*rows, strict=True)), ["task", "worker", "label"]), stream
+        [pa.table(list(zip(*rows, strict=True)), ["task", "worker", "label"])], stream
     )
     assert triples(read(stream.getvalue(), exact_labels=True, multi_label=False)) == rows
 

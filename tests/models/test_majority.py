@@ -7,7 +7,7 @@ from tests.helpers import column, crowd
 def test_shares_and_skill():
     result = cf.aggregate(crowd("t1: a=x b=x c=y; t2: a=y c=y"), "majority")
     np.testing.assert_allclose(result.proba, [[2 / 3, 1 / 3], [0, 1]])
-    assert column(result.workers, "skill") == {"a": 1, "b": 1, "c": 0.5}
+    assert column(result.workers, "method_skill") == {"a": 1, "b": 1, "c": 0.5}
 
 
 def test_a_tie_ignores_row_order_and_is_marked():

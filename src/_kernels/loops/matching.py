@@ -5,42 +5,65 @@ from math import exp, log
 from ..arrays import Codes, Matrix, Offsets, Out, Vector, Width, lanes
 
 
-def matching_degree(
-    task_start: Offsets,  # (n_tasks + 1,)
+def matching_odds(
+    task: Codes,  # (n_answers,)
     worker: Codes,  # (n_answers,)
     x: Matrix,  # (n_tasks, width)
     y: Matrix,  # (n_workers, width)
-    degree: Out[Vector],  # (n_answers,)
+    odds: Out[Vector],  # (n_answers,)
     width: Width,
 ) -> None:
-    """g, within +-35."""
-    for t in range(task_start.shape[0] - 1):
-        for e in range(task_start[t], task_start[t + 1]):
+    """exp(g), with g held within +-35."""
+    for e in range(odds.shape[0]):
+        g = 0.0
+        for j in lanes(width):
+            g += x[task[e], j] * y[worker[e], j]
+        odds[e] = min(max(g, -35.0), 35.0)
+    for e in lanes(odds.shape[0]):
+        odds[e] = exp(odds[e])
+
+
+def matching_slopes(
+    task: Codes,  # (n_answers,) sorted
+    worker: Codes,  # (n_answers,)
+    target: Vector,  # (n_answers,) in [0, 1]
+    x: Matrix,  # (n_tasks, width)
+    y: Matrix,  # (n_workers, width)
+    block: Out[Matrix],  # scratch: (2, any size), small enough for the first cache
+    of_x: Out[Matrix],  # like x, or without rows
+    of_y: Out[Matrix],  # like y
+    width: Width,
+) -> float:
+    """The cross-entropy of sigmoid(g) against the targets. Adds its gradients by x and y."""
+    loss = 0.0
+    size = block.shape[1]
+    for run in range((task.shape[0] + size - 1) // size):
+        first = run * size
+        n = min(size, task.shape[0] - first)
+        for i in range(n):
             g = 0.0
             for j in lanes(width):
-                g += x[t, j] * y[worker[e], j]
-            degree[e] = min(max(g, -35.0), 35.0)
-
-
-def logistic_loss(
-    target: Vector,  # (n,) in [0, 1]
-    degree: Out[Vector],  # (n,): g within +-35, and afterwards the derivative sigmoid(g) - target
-    odds: Out[Vector],  # (n,): exp(g)
-) -> float:
-    """The cross-entropy of sigmoid(g) against the targets."""
-    loss = 0.0
-    for e in lanes(degree.shape[0]):
-        right = exp(degree[e])
-        loss += -target[e] * degree[e]
-        odds[e] = right
-        degree[e] = right / (1.0 + right) - target[e]
-    pending = 1.0
-    for e in range(degree.shape[0]):
-        pending *= 1.0 + odds[e]
-        if pending > 1e250:
-            loss += log(pending)
-            pending = 1.0
-    return loss + log(pending)
+                g += x[task[first + i], j] * y[worker[first + i], j]
+            g = min(max(g, -35.0), 35.0)
+            block[0, i] = g
+            loss -= target[first + i] * g
+        for i in lanes(n):
+            odds = exp(block[0, i])
+            block[0, i] = odds / (1.0 + odds) - target[first + i]
+            block[1, i] = 1.0 + odds
+        pending = 1.0  # multiplied up, so that few logs are taken
+        for i in range(n):
+            pending *= block[1, i]
+            if pending > 1e250:
+                loss += log(pending)
+                pending = 1.0
+            for j in lanes(width):
+                of_y[worker[first + i], j] += block[0, i] * x[task[first + i], j]
+        loss += log(pending)
+        for i in range(n if of_x.shape[0] else 0):
+            for j in lanes(width):
+                of_x[task[first + i], j] += block[0, i] * y[worker[first + i], j]
+    return loss
 
 
 def add_worker_gradients(

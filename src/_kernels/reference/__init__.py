@@ -5,7 +5,7 @@ from .factors import multiplicative_update, sweep_answers
 from .grouping import group_by, last_of_key
 from .hashing import number_keys, text_keys
 from .logistic import add_meetings, glad_odds, glad_step, noisy_comparisons
-from .matching import add_worker_gradients, logistic_loss, matching_degree
+from .matching import add_worker_gradients, matching_odds, matching_slopes
 from .pairs import products_to_affinities, worker_products
 from .posterior import odds_posterior, table_posterior
 from .sparse import add_sparse_dot
@@ -27,8 +27,8 @@ __all__ = [
     "glad_step",
     "group_by",
     "last_of_key",
-    "logistic_loss",
-    "matching_degree",
+    "matching_odds",
+    "matching_slopes",
     "multiplicative_update",
     "noisy_comparisons",
     "number_keys",

@@ -1,24 +1,41 @@
 """The match g = x_task . y_worker, and the chance sigmoid(g) that the answer is right."""
 
 import numpy as np
+from scipy.sparse import coo_array
 
 from ..arrays import Codes, Matrix, Offsets, Out, Vector, Width
 from .segments import as_csr
 
 
-def matching_degree(
-    task_start: Offsets, worker: Codes, x: Matrix, y: Matrix, degree: Out[Vector], width: Width
+def matching_odds(
+    task: Codes, worker: Codes, x: Matrix, y: Matrix, odds: Out[Vector], width: Width
 ) -> None:
-    np.einsum(
-        "ej,ej->e", np.repeat(x, np.diff(task_start), axis=0), y.take(worker, axis=0), out=degree
-    )
-    np.clip(degree, -35, 35, out=degree)
+    np.exp(_degrees(task, worker, x, y), out=odds)
 
 
-def logistic_loss(target: Vector, degree: Out[Vector], odds: Out[Vector]) -> float:
-    loss = np.log1p(np.exp(degree, out=odds)).sum() - target @ degree
-    np.subtract(odds / (1 + odds), target, out=degree)
-    return float(loss)
+def matching_slopes(
+    task: Codes,
+    worker: Codes,
+    target: Vector,
+    x: Matrix,
+    y: Matrix,
+    block: Out[Matrix],
+    of_x: Out[Matrix],
+    of_y: Out[Matrix],
+    width: Width,
+) -> float:
+    degree = _degrees(task, worker, x, y)
+    odds = np.exp(degree)
+    slopes = coo_array((odds / (1 + odds) - target, (worker, task)), (len(y), len(x)))
+    of_y += slopes @ x
+    if len(of_x):
+        of_x += slopes.T @ y
+    return float(np.log1p(odds).sum() - target @ degree)
+
+
+def _degrees(task: Codes, worker: Codes, x: Matrix, y: Matrix) -> Vector:
+    degree = np.einsum("ej,ej->e", x.take(task, axis=0), y.take(worker, axis=0))
+    return np.clip(degree, -35, 35, out=degree)
 
 
 def add_worker_gradients(

@@ -10,13 +10,14 @@ import click
 
 from .._errors import InputError
 from .._version import __version__
-from . import aggregate, compare, convert, evaluate, info, inspect, rank, simulate
+from . import aggregate, compare, convert, evaluate, info, inspect, rank, relabel, simulate
 from .common import say
 
 
 @click.group(
     commands=[
         aggregate.command,
+        relabel.command,
         inspect.command,
         convert.command,
         compare.command,

@@ -1,80 +1,44 @@
 """`crowdfuse aggregate`"""
 
-import csv
-import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
-from .._api import METHODS, estimator
 from .._backend import backend
 from .._errors import InputError
-from .._gold import read_gold
-from .._io.read import read
 from .._lazy import pa
 from .._models.features.network import MatchingBase
-from .common import (
-    FILE,
-    Outputs,
-    answer_files,
-    fit_options,
-    output_options,
-    parse_settings,
-    reading_options,
-    say,
-)
+from .common import FILE, F, Outputs, answer_files, output_options, say
+from .fitting import Fit, fitting_options
+
+
+def _file_option(name: str, text: str) -> Callable[[F], F]:
+    return click.option(name, type=FILE, metavar="FILE", help=text)
 
 
 @click.command("aggregate")
 @answer_files
 @output_options("the labels")
-@click.option(
-    "--method", default="auto", show_default=True, metavar="NAME", help=", ".join(METHODS)
-)
-@click.option("--proba", type=FILE, metavar="FILE", help="Write every class's probability here.")
-@click.option("--workers", type=FILE, metavar="FILE", help="Write the workers' scores here.")
-@click.option(
-    "--set",
-    "settings",
-    multiple=True,
-    metavar="NAME=VALUE",
-    help="A parameter of the method; `crowdfuse info METHOD` lists them. May be repeated.",
-)
-@click.option(
-    "--order", metavar="A,B,C", help="The classes of an ordered scale, for the default method."
-)
-@fit_options
-@click.option(
-    "--topics",
-    type=FILE,
-    metavar="FILE",
-    help="Matching methods: write each topic's top words here.",
-)
-@click.option(
-    "--validation",
-    type=FILE,
-    metavar="FILE",
-    help="Matching methods: choose 2 to 10 topics on these labels.",
-)
-@reading_options
+@_file_option("--workers", "Write the workers' scores and flags here.")
+@_file_option("--report", "Write a report here, as one HTML page.")
+@_file_option("--proba", "Write every class's probability here.")
+@_file_option("--save-model", "Keep what was learned here, for --model. It may be the same file.")
+@_file_option("--topics", "Matching methods: write each topic's top words here.")
+@_file_option("--validation", "Matching methods: choose 2 to 10 topics on these labels.")
+@fitting_options
 def command(
     files: tuple[Path, ...],
     output: Path | None,
     exact: bool,
-    method: str,
-    proba: Path | None,
     workers: Path | None,
-    settings: tuple[str, ...],
-    order: str | None,
-    gold: Path | None,
-    tasks: Path | None,
-    worker_features: Path | None,
-    threads: int | None,
-    seed: int,
+    report: Path | None,
+    proba: Path | None,
+    save_model: Path | None,
     topics: Path | None,
     validation: Path | None,
-    **reading: Any,
+    **options: Any,
 ) -> None:
     """Turn answers into labels, confidences and worker scores.
 
@@ -84,36 +48,30 @@ def command(
 
     \b
     Example:
-      crowdfuse aggregate answers.csv -o labels.csv --workers workers.csv
+      crowdfuse aggregate answers.csv -o labels.csv --workers workers.csv --report report.html
     """
-    common: dict[str, Any] = {"n_threads": threads, "seed": seed, "progress": sys.stderr.isatty()}
-    if order is not None:
-        if method != "auto":
-            raise InputError("--order needs the default method, auto")
-        common["order"] = [
-            name.strip() for name in next(csv.reader([order], skipinitialspace=True))
-        ]
-    model: Any = estimator(method, common | parse_settings(settings))
-    if (topics or validation) and not isinstance(model, MatchingBase):
+    fit = Fit(files, **options)
+    method, label_sep = fit.estimator, fit.label_sep
+    if (topics or validation) and not isinstance(method, MatchingBase):
         raise InputError("--topics and --validation need --method matching or matching-paper")
-    outputs = Outputs(
-        output, [proba, workers, topics], [*files, gold, tasks, worker_features, validation], exact
-    )
-    answers = read(files, **reading)
-    say(str(answers.account))
-    answers = read_gold(answers, gold, reading["label_sep"])
+    if validation and fit.saved_model:
+        raise InputError(f"{method.name} cannot use a saved model")
+    updates = save_model and fit.saved_model and save_model.resolve() == fit.saved_model.resolve()
+    inputs = [*fit.inputs, validation, None if updates else fit.saved_model]
+    outputs = Outputs(output, [proba, workers, topics], inputs, exact, [report, save_model])
     if validation:
-        model.choose_topics(answers, validation, tasks=tasks, worker_features=worker_features)
-        say(f"chose {model.n_topics} topics")
+        result = method.choose_topics(fit.answers(), validation, **fit.side).result_
+        say(f"chose {method.n_topics} topics")
     else:
-        model.fit(answers, tasks=tasks, worker_features=worker_features)
-    result = model.result_
-    say(f"{result}\nbackend: {backend()}")
+        result = fit.run()
+    say("\n".join([*result._summary(judge=bool(workers or report)), f"backend: {backend()}"]))
+    outputs.add(report, lambda: result._report_content(label_sep))
+    outputs.add(save_model, result._model_content)
     outputs.write(
-        result.tasks_table(reading["label_sep"]),
-        (proba, result.proba_table),
+        result._table("tasks", label_sep),
+        (proba, lambda: result._table("proba", label_sep)),
         (workers, lambda: result.workers),
-        (topics, lambda: _topics(getattr(model, "estimators_", [model])[0])),
+        (topics, lambda: _topics(getattr(method, "estimators_", [method])[0])),
     )
 
 

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
+import csv
 import json
 import re
 from collections.abc import Callable, Iterable
-from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
+from .._chunks import Rows
 from .._errors import InputError
-from .._io.outputs import check_outputs, write_outputs
-from .._io.read import FORMATS
-from .._io.write import writer_for
-from .._lazy import pa
+from .._io.outputs import Content, check_outputs, write_outputs
+from .._io.reader import FORMATS
+from .._io.write import table_files, writer_for
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -101,6 +101,17 @@ fit_options = options(
 )
 
 
+def _steps(_: Any, __: Any, text: str | None) -> list[str] | None:
+    if text is None:
+        return None
+    return [name.strip() for name in next(csv.reader([text], skipinitialspace=True))]
+
+
+order_option = click.option(
+    "--order", metavar="A,B,C", callback=_steps, help="The classes of an ordered scale, in order."
+)
+
+
 def output_options(what: str) -> Callable[[F], F]:
     return options(
         click.option(
@@ -145,19 +156,31 @@ def _literal(text: str) -> Any:
 
 
 class Outputs:
-    """The tables that a command will write: checked when it starts, written together at its end."""
+    """The files that a command will write: checked when it starts, written together at its end."""
 
     def __init__(
-        self, main: Path | None, others: Iterable[Path | None], inputs: Iterable[Any], exact: bool
+        self,
+        main: Path | None,
+        tables: Iterable[Path | None],
+        inputs: Iterable[Any],
+        exact: bool,
+        others: Iterable[Path | None] = (),
     ) -> None:
-        self._main = None if main == Path("-") else main
-        paths = [path for path in (self._main, *others) if path]
-        check_outputs(paths, [path for path in inputs if path])
-        self._writers = {path: writer_for(path, exact) for path in (None, *paths)}
+        self._main, self._exact = None if main == Path("-") else main, exact
+        self._files: list[tuple[Path | None, Any]] = []
+        paths = [path for path in (self._main, *tables) if path]
+        check_outputs([*paths, *filter(None, others)], filter(None, inputs))
+        for path in paths:
+            writer_for(path, exact)
 
-    def write(self, main: pa.Table, *others: tuple[Path | None, Callable[[], pa.Table]]) -> None:
-        """Each of the other tables is made only if it has a path."""
+    def add(self, path: Path | None, make: Callable[[], Content]) -> None:
+        """A file that is no table. Like the other tables, it is made only if it has a path."""
+        if path:
+            self._files.append((path, make()))
+
+    def write(self, main: Rows, *others: tuple[Path | None, Callable[[], Rows]]) -> None:
         tables = [(self._main, main), *((path, make()) for path, make in others if path)]
-        write_outputs((path, partial(self._writers[path], table)) for path, table in tables)
-        if written := [str(path) for path, _ in tables if path]:
+        files = [file for path, rows in tables for file in table_files(path, rows, self._exact)]
+        write_outputs(files + self._files)
+        if written := [str(path) for path, _ in files + self._files if path]:
             say(f"wrote {', '.join(written)}")

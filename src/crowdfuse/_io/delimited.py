@@ -21,25 +21,36 @@ from .sources import MAX_CELL
 _STRICT_BYTES = 2**22  # a smaller file goes to the parser that reports broken quoting
 
 
-def read_delimited(data: bytes, name: str) -> Table:
-    if declared := re.match(rb'"?sep=([,;\t|])"?(?=[\r\n])', data):  # Excel's hint
-        data, separator = data[declared.end() :], declared[1].decode()
-    else:
-        separator = max(",\t;|", key=lambda mark: _fit(data, mark))
-    padded = (
-        re.match(rb"[^\r\n]*%b [^\r\n]*[\r\n]" % re.escape(separator.encode()), data[:4096])
-        is not None
-    )
-    grid = partial(_records, data, separator, name, padded)
-    header = header_line(list(islice(grid(), SAMPLE_ROWS)))
-    if header is None:
-        raise InputError(f"{name}: no answers: the file is empty")
+def read_delimited(data: bytes, name: str, n_skipped: int = 0) -> Table:
+    """`n_skipped` lines of the file lie between the header and the rest of `data`."""
+    data, separator, padded, header = _layout(data, name)
+    grid = partial(_records, data, separator, name, padded, gap=(header[0], n_skipped))
     plain = not padded and header[0] == 1 and len(data) > _STRICT_BYTES
     if plain and (b'"' not in data or data.count(b'"') % 2 == 0):
         with suppress(pa.ArrowException):
             columns = _quickly(data, separator, len(header[1]))
             return tidy_table(Origin(name, partial(_place, grid)), grid, header, columns)
     return table_of_grid(name, grid, header)
+
+
+def header_lines(data: bytes, name: str) -> int:
+    """The lines up to and with the column names."""
+    line, names = _layout(data, name)[3]
+    return line + sum(cell.count("\n") for cell in names)
+
+
+def _layout(data: bytes, name: str) -> tuple[bytes, str, bool, tuple[int, list[str]]]:
+    """(data without Excel's hint, separator, whether a space follows it, the header and its line)"""
+    if declared := re.match(rb'"?sep=([,;\t|])"?(?=[\r\n])', data):
+        data, separator = data[declared.end() :], declared[1].decode()
+    else:
+        separator = max(",\t;|", key=lambda mark: _fit(data, mark))
+    spaced = rb"[^\r\n]*%b [^\r\n]*[\r\n]" % re.escape(separator.encode())
+    padded = re.match(spaced, data[:4096]) is not None
+    sample = islice(_records(data, separator, name, padded, strict=False), SAMPLE_ROWS)
+    if (header := header_line(list(sample))) is None:
+        raise InputError(f"{name}: no answers: the file is empty")
+    return data, separator, padded, header
 
 
 def _quickly(data: bytes, separator: str, width: int) -> list[pa.ChunkedArray]:
@@ -75,7 +86,12 @@ def _fit(data: bytes, separator: str) -> tuple[int, float]:
 
 
 def _records(
-    data: bytes, separator: str, name: str, padded: bool, strict: bool = True
+    data: bytes,
+    separator: str,
+    name: str,
+    padded: bool,
+    strict: bool = True,
+    gap: tuple[int, int] = (0, 0),
 ) -> Iterator[tuple[int, list[str]]]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL))
     lines = io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="")
@@ -84,7 +100,7 @@ def _records(
     try:
         for cells in reader:
             yield line, cells
-            line = reader.line_num + 1
+            line = reader.line_num + 1 + gap[1] * (reader.line_num >= gap[0])
     except csv.Error as error:
         cause = f"a quote is not closed where it should be ({error})"
         if "field limit" in str(error):

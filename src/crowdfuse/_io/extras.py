@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
+from .._account import Origin
 from .._answers import Answers
 from .._coding import Rows
 from .._columns import BLANK, as_text, is_list, positions
@@ -13,37 +15,58 @@ from .._errors import counted
 from .._gold import with_gold
 from .._lazy import pa, pc
 from .._side import Side
+from .._types import Array
 from .columns import Table
 from .labels import labels_of
 
 
 def with_extras(answers: Answers, rows: Rows, label_sep: str, ignore_gold: bool) -> Answers:
-    crowd = answers._crowd
-    if (seconds := rows.extras.get("seconds")) is not None and not pa.types.is_nested(seconds.type):
-        text = as_text(seconds)
-        numbers = pc.if_else(pc.match_substring_regex(text, r"^\d+(\.\d*)?$"), text, None).cast(
-            pa.float64()
+    answers = with_seconds_and_text(answers, rows.extras)
+    side = answers._crowd.side
+    if side is not None and answers._answered is not None:
+        ids = answers._unanswered_ids
+        row = positions(ids, rows.task.cast(ids.type).combine_chunks())
+        text = as_text(rows.extras["text"].take(pa.array(row, mask=row == BLANK))).combine_chunks()
+        answers = replace(
+            answers, _crowd=replace(answers._crowd, side=replace(side, unanswered_text=text))
         )
-        if numbers.null_count < len(numbers):
-            answers = replace(answers, seconds=numbers.to_numpy()[answers._rows])
-    if (text := rows.extras.get("text")) is not None and not pa.types.is_nested(text.type):
-        texts = as_text(text.take(answers._rows[crowd.task_start[:-1]])).combine_chunks()
-        answers = replace(answers, _crowd=replace(crowd, side=Side(text=texts)))
-    if (gold := rows.extras.get("gold")) is None or ignore_gold:
+    if ignore_gold or "gold" not in rows.extras:
         return answers
-    gold = gold.take(answers._rows)
+    table, source = gold_rows(answers, rows.extras["gold"])
+    origin = replace(rows.origin, place=lambda row: rows.origin.place(source[row]))
+    return with_own_gold(answers, table, origin, label_sep)
+
+
+def with_seconds_and_text(answers: Answers, extras: dict[str, pa.ChunkedArray]) -> Answers:
+    crowd = answers._crowd
+    if (seconds := extras.get("seconds")) is not None and not pa.types.is_nested(seconds.type):
+        text = as_text(seconds)
+        numbers = pc.if_else(pc.match_substring_regex(text, r"^\d+(\.\d*)?$"), text, None)
+        if numbers.null_count < len(numbers):
+            answers = replace(answers, seconds=numbers.cast(pa.float64()).to_numpy()[answers._rows])
+    if (text := extras.get("text")) is not None and not pa.types.is_nested(text.type):
+        texts = as_text(text).take(answers._rows[crowd.task_start[:-1]]).combine_chunks()
+        answers = replace(answers, _crowd=replace(crowd, side=Side(text=texts)))
+    return answers
+
+
+def gold_rows(answers: Answers, column: pa.ChunkedArray) -> tuple[pa.Table, Array]:
+    """task and label of each answer that came with gold, and the row that it came from."""
+    gold = column.take(answers._rows)
     sizes = pc.list_value_length(gold) if is_list(gold) else pc.binary_length(as_text(gold))
     # Several accepted labels for a single-label question are no one truth.
-    usable = pc.equal(sizes, 1) if is_list(gold) and not crowd.multi_label else pc.greater(sizes, 0)
-    known = np.flatnonzero(usable.fill_null(False).to_numpy())
-    if not len(known):
-        return answers
-    source = answers._rows[known]
-    origin = replace(rows.origin, place=lambda row: rows.origin.place(source[row]))
-    table = pa.table(
-        {"task": answers._answered_ids.take(crowd.task[known]), "label": gold.take(known)}
+    usable = (
+        pc.equal(sizes, 1) if is_list(gold) and not answers.multi_label else pc.greater(sizes, 0)
     )
-    labels = labels_of(Table.of(origin, table), label_sep if crowd.multi_label else None)
+    known = np.flatnonzero(usable.fill_null(False).to_numpy())
+    tasks = answers._answered_ids.take(answers._crowd.task[known])
+    return pa.table({"task": tasks, "label": gold.take(known)}), answers._rows[known]
+
+
+def with_own_gold(answers: Any, table: pa.Table, origin: Origin, label_sep: str) -> Any:
+    if not len(table):
+        return answers
+    labels = labels_of(Table.of(origin, table), label_sep if answers.multi_label else None)
     if (positions(labels.label.values, answers._class_ids, loosely=True) == BLANK).all():
         note = "its gold holds none of the workers' labels, and is not used"
     else:

@@ -59,7 +59,7 @@ def labels_of(table: Table, label_sep: str | None) -> Labels:
     task_at, label_at = task_column(table), table.find("label", [*LABEL, "agg_label"])
     if label_at is None and (label_at := table.find("label", GOLD)) is None:
         raise table.missing("label column")
-    task, label = task_codes(table, task_at), table.trimmed(label_at)
+    task, label = id_codes(table, task_at), table.trimmed(label_at)
     if label_sep and (split := split_cells(label, label_sep)):
         label = split[0]
     if not is_list(label):
@@ -79,11 +79,11 @@ def task_column(table: Table) -> int:
     return index
 
 
-def task_codes(table: Table, index: int) -> Coded:
-    task = encode(table.trimmed(index), f"{table.origin.name}: task")
-    if (task.codes == BLANK).any():
-        raise table.origin.error("the task is blank", int(task.codes.argmin()))
-    return task
+def id_codes(table: Table, index: int, role: str = "task") -> Coded:
+    ids = encode(table.trimmed(index), f"{table.origin.name}: {role}")
+    if (ids.codes == BLANK).any():
+        raise table.origin.error(f"the {role} is blank", int(ids.codes.argmin()))
+    return ids
 
 
 def _as_table(source: Any) -> Any:

@@ -1,6 +1,7 @@
 """What the user said about how to read."""
 
 from dataclasses import dataclass
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -14,6 +15,9 @@ class Options:
     question: str | None = None
     multi_label: bool | None = None
     label_sep: str = "|"
+    unticked: str | None = None
+    classes: Any = None
     exact_labels: bool = False
+    ignore_gold: bool = False
     sheet: str | None = None
     encoding: str | None = None

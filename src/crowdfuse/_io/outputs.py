@@ -9,11 +9,18 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 from .._errors import InputError
 
-Content = Callable[[IO[bytes]], None]
+Content = Callable[[IO[bytes]], object]
+
+
+class Numbered(NamedTuple):
+    """Several files under one name, whose `*` becomes their number."""
+
+    n_files: int
+    fill: Callable[[list[Path]], None]
 
 
 def check_outputs(outputs: Iterable[Path], inputs: Iterable[str | Path]) -> None:
@@ -25,6 +32,8 @@ def check_outputs(outputs: Iterable[Path], inputs: Iterable[str | Path]) -> None
             if _is_stream(path):
                 continue
             real = path.resolve()
+            if "*" in path.name and (taken := next(real.parent.glob(real.name), None)):
+                raise InputError(f"{path}: {taken.name} exists, and old parts would mix with new")
             if real.is_dir():
                 raise InputError(f"{path}: is a folder; give a file name")
             if not real.parent.is_dir():
@@ -45,17 +54,30 @@ def check_outputs(outputs: Iterable[Path], inputs: Iterable[str | Path]) -> None
             seen.append(real)
 
 
-def write_outputs(contents: Iterable[tuple[Path | None, Content]]) -> None:
+def write_outputs(contents: Iterable[tuple[Path | None, Content | Numbered]]) -> None:
     """Fill a hidden file beside each path, then rename them all. None is standard output."""
     drafts: dict[Path, Path] = {}
     streams = []
+
+    def draft_for(real: Path) -> Path:
+        return drafts.setdefault(real, real.with_name(f".crowdfuse-{secrets.token_hex(6)}.tmp"))
+
     try:
         for path, content in contents:
+            if isinstance(content, Numbered):
+                assert path is not None
+                names = (path.name.replace("*", f"{i:05}") for i in range(content.n_files))
+                parts = [draft_for(path.resolve().with_name(name)) for name in names]
+                with _reporting(path):
+                    for draft in parts:
+                        draft.touch(exist_ok=False)
+                    content.fill(parts)
+                continue
             if path is None or _is_stream(path):
                 streams.append((path, content))
                 continue
             real = path.resolve()  # through a link, not over it
-            draft = drafts[real] = real.with_name(f".crowdfuse-{secrets.token_hex(6)}.tmp")
+            draft = draft_for(real)
             with _reporting(path), draft.open("xb") as stream:
                 with suppress(FileNotFoundError):
                     shutil.copymode(real, draft)

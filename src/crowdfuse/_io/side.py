@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -14,14 +14,15 @@ from .._errors import counted, listed, shown, warn
 from .._lazy import pa, pc, sparse
 from .._side import Side, WorkerFeatures
 from .._types import Array, Codes, Floats
-from .columns import TASK, TEXT, WORKER, Table
+from .columns import TEXT, WORKER, Table
+from .labels import id_codes
 from .tables import load_table
 
 _MOST_CODES = 20
 _MISSING = ("", "na", "n/a", "nan", "null", "none")  # in a column that is otherwise numbers
 
 
-def with_side(answers: Answers, tasks: Any = None, worker_features: Any = None) -> Answers:
+def with_side(answers: Any, tasks: Any = None, worker_features: Any = None) -> Any:
     """`answers` with a table of task text or numbers, a table of worker features, or both."""
     if tasks is None and worker_features is None:
         return answers
@@ -29,9 +30,9 @@ def with_side(answers: Answers, tasks: Any = None, worker_features: Any = None) 
     if tasks is not None:
         if isinstance(tasks, Mapping) and all(isinstance(text, str) for text in tasks.values()):
             tasks = {"task": list(tasks), "text": list(tasks.values())}
-        side = _with_tasks(side, Keyed(load_table(tasks, "tasks"), "task", TASK), answers)
+        side = _with_tasks(side, Keyed(load_table(tasks, "tasks"), "task"), answers)
     if worker_features is not None:
-        table = Keyed(load_table(worker_features, "worker features"), "worker", WORKER)
+        table = Keyed(load_table(worker_features, "worker features"), "worker")
         side = replace(side, features=_features(table, answers))
     return replace(answers, _crowd=replace(answers._crowd, side=side))
 
@@ -39,14 +40,12 @@ def with_side(answers: Answers, tasks: Any = None, worker_features: Any = None) 
 class Keyed:
     """A table with one row for each id. Rows that repeat exactly count once."""
 
-    def __init__(self, table: Table, role: str, known: Sequence[str]) -> None:
-        key = table.find_task() if role == "task" else table.find(role, known)
+    def __init__(self, table: Table, role: Literal["task", "worker"]) -> None:
+        key = table.find_task() if role == "task" else table.find(role, WORKER)
         if key is None:
             raise table.missing(f"{role} column")
         self.table, self._role = table, role
-        self._codes, self.ids = encode(table.trimmed(key), f"{table.origin.name}: {role}")
-        if (self._codes == BLANK).any():
-            raise table.origin.error(f"the {role} is blank", int(self._codes.argmin()))
+        self._codes, self.ids = id_codes(table, key, role)
         self._first = np.unique(self._codes, return_index=True)[1]
         self.others = [i for i in range(len(table.names)) if i != key]
 
@@ -114,8 +113,12 @@ def _with_tasks(side: Side, keyed: Keyed, answers: Answers) -> Side:
     column = keyed.column(text)
     if pa.types.is_nested(column.type):
         raise table.origin.error(f"{table.names[text]!r} must hold text, not {column.type}")
-    texts = as_text(column).combine_chunks().take(pa.array(rows, mask=rows == BLANK))
-    return replace(side, text=texts, numbers=None, number_names=())
+    texts, spare = as_text(column).combine_chunks(), None
+    if isinstance(answers, Answers):
+        others = positions(answers._unanswered_ids, keyed.ids)
+        spare = texts.take(pa.array(others, mask=others == BLANK))
+    texts = texts.take(pa.array(rows, mask=rows == BLANK))
+    return replace(side, text=texts, unanswered_text=spare, numbers=None, number_names=())
 
 
 def _numeric_columns(keyed: Keyed, index: int) -> Iterator[tuple[str, Floats]]:

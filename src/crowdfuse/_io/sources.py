@@ -74,19 +74,20 @@ def documents(source: Any) -> Iterator[Document]:
         return
     path = Path(source)
     try:
-        files = [path]
-        if path.is_dir():
-            files = sorted(
-                p
-                for p in path.rglob("*")
-                if _holds_data(p.relative_to(path).as_posix()) and p.is_file()
-            )
-        if not files:
-            raise InputError(f"{path}: no answers: the folder has no data files")
-        for path in files:
+        for path in data_files(Path(source)):
             yield from _unpacked(Document(str(path), path.read_bytes()))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}") from None
+
+
+def data_files(path: Path) -> list[Path]:
+    """The file itself, or a folder's data files in order of name."""
+    if not path.is_dir():
+        return [path]
+    inside = (p for p in path.rglob("*") if _holds_data(p.relative_to(path).as_posix()))
+    if not (files := sorted(p for p in inside if p.is_file())):
+        raise InputError(f"{path}: no answers: the folder has no data files")
+    return files
 
 
 def _holds_data(name: str) -> bool:
@@ -132,12 +133,25 @@ def _unpacked(document: Document, depth: int = 0) -> Iterator[Document]:
         yield from _unpacked(part, depth + 1)
 
 
-def as_utf8(document: Document, encoding: str | None, notes: list[str]) -> bytes:
-    """Without a byte-order mark. Text that is neither marked nor UTF-8 is taken as Windows-1252."""
+def wide_encoding(head: bytes, encoding: str | None) -> str | None:
+    """UTF-16 or UTF-32, if that is named, or else shows in the first bytes."""
+    if encoding is not None:
+        return encoding if codecs.lookup(encoding).name.startswith(("utf-16", "utf-32")) else None
+    marked = next((kind for mark, kind in _MARKS if head.startswith(mark)), None)
+    if marked is None and head.count(0) > len(head) / 4:
+        return "utf-16-le" if head[1::2].count(0) > head[::2].count(0) else "utf-16-be"
+    return marked
+
+
+def as_utf8(
+    document: Document, encoding: str | None, notes: list[str], n_skipped: int = 0
+) -> bytes:
+    """Without a byte-order mark. Text that is neither marked nor UTF-8 is taken as Windows-1252.
+
+    `n_skipped` lines of the file lie between the document's header and its other lines.
+    """
     name, data = document
-    encoding = encoding or next((kind for mark, kind in _MARKS if data.startswith(mark)), None)
-    if encoding is None and (head := data[:4096]).count(0) > len(head) / 4:
-        encoding = "utf-16-le" if head[1::2].count(0) > head[::2].count(0) else "utf-16-be"
+    encoding = encoding or wide_encoding(data[:4096], None)
     if encoding is None and not _is_utf8(data):
         encoding = "cp1252"
         notes.append(
@@ -147,7 +161,7 @@ def as_utf8(document: Document, encoding: str | None, notes: list[str]) -> bytes
         try:
             data = data.decode(encoding).encode()
         except UnicodeDecodeError as error:
-            line = data.count(b"\n", 0, error.start) + 1
+            line = data.count(b"\n", 0, error.start) + 1 + n_skipped
             raise InputError(
                 f"{name}, line {line}: not {encoding} text; name its --encoding"
             ) from None
@@ -155,7 +169,7 @@ def as_utf8(document: Document, encoding: str | None, notes: list[str]) -> bytes
             raise InputError(f"{name}: cannot be read with the encoding {encoding!r}") from None
     data = data.removeprefix(codecs.BOM_UTF8).rstrip(b"\x1a\0")
     if (place := data.find(0)) >= 0:
-        line = data.count(b"\n", 0, place) + 1
+        line = data.count(b"\n", 0, place) + 1 + n_skipped
         raise InputError(f"{name}, line {line}: holds binary data, and is not a table or JSON")
     return data
 

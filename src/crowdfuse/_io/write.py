@@ -3,21 +3,25 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
+from .._chunks import Parts, Rows
 from .._columns import as_text, is_text
 from .._errors import InputError, counted, warn
 from .._lazy import pa, pc
+from .outputs import Content, Numbered
 
 _FORMULA = r"=|[-+@\t\r](?s:.*)[(!]"  # the start of a cell that a spreadsheet would run
 _BATCH_ROWS = 2**16
 
-Writer = Callable[["pa.Table", IO[bytes]], None]
+# It writes tables with the same columns as one, and counts the cells that it guarded.
+Writer = Callable[[Iterable["pa.Table"], IO[bytes]], int]
 
 
 def writer_for(path: Path | None, exact: bool) -> Writer:
@@ -35,6 +39,18 @@ def writer_for(path: Path | None, exact: bool) -> Writer:
     return writers[ending]
 
 
+def table_files(
+    path: Path | None, rows: Rows, exact: bool
+) -> list[tuple[Path | None, Content | Numbered]]:
+    """What `write_outputs` needs for a table, or for one in `Parts`."""
+    writer = writer_for(path, exact)
+    if path is not None and "*" in path.name:
+        n_files = len(rows) if isinstance(rows, Parts) else 1
+        return [(path, Numbered(n_files, partial(_write_parts, rows, writer)))]
+    tables = rows.results(pa.table) if isinstance(rows, Parts) else [rows]
+    return [(path, lambda stream: _note_guarded(writer(tables, stream)))]
+
+
 def unguarded(values: pa.Array) -> pa.Array:
     """Text as it was before a CSV writer guarded it against spreadsheets."""
     if not is_text(values):
@@ -42,10 +58,41 @@ def unguarded(values: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(values, f"^'({_FORMULA})", r"\1")
 
 
-def _write_delimited(table: pa.Table, stream: IO[bytes], separator: str, exact: bool) -> None:
-    header = [pa.array([name]) for name in table.column_names]
-    n_guarded = 0
-    for columns in (header, *(batch.columns for batch in table.to_batches(_BATCH_ROWS))):
+def _write_parts(rows: Rows, writer: Writer, drafts: list[Path]) -> None:
+    if isinstance(rows, Parts):
+        _note_guarded(sum(rows.results(_write_part, rows.like(drafts), writer)))
+    else:
+        _note_guarded(_write_part(rows, drafts[0], writer))
+
+
+def _write_part(table: pa.Table, draft: Path, writer: Writer) -> int:
+    with draft.open("r+b") as stream:  # it exists, unless this worker sees another disk
+        n_guarded = writer([table], stream)
+        stream.truncate()
+    return n_guarded
+
+
+def _note_guarded(n_cells: int) -> None:
+    if n_cells:
+        warn(
+            f"{counted(n_cells, 'cell')} that a spreadsheet would run as a formula got a"
+            " leading '; --exact writes them unchanged"
+        )
+
+
+def _opened(tables: Iterable[pa.Table]) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
+    first = next(rest := iter(tables))
+    return first.schema, (
+        b for table in chain([first], rest) for b in table.to_batches(_BATCH_ROWS) if len(b)
+    )
+
+
+def _write_delimited(
+    tables: Iterable[pa.Table], stream: IO[bytes], separator: str, exact: bool
+) -> int:
+    schema, batches = _opened(tables)
+    header, n_guarded = [pa.array([name]) for name in schema.names], 0
+    for columns in chain([header], (batch.columns for batch in batches)):
         cells = []
         for column in columns:
             text = as_text(column).fill_null("")
@@ -59,11 +106,7 @@ def _write_delimited(table: pa.Table, stream: IO[bytes], separator: str, exact: 
         lines = _join("", _join(separator, *cells), "\n")
         ends = np.frombuffer(lines.buffers()[1], np.int64, len(lines) + 1)
         stream.write(memoryview(lines.buffers()[2])[ends[0] : ends[-1]])
-    if n_guarded:
-        warn(
-            f"{counted(n_guarded, 'cell')} that a spreadsheet would run as a formula got a"
-            " leading '; --exact writes them unchanged"
-        )
+    return n_guarded
 
 
 def _quoted(text: pa.Array, separator: str) -> pa.Array:
@@ -83,28 +126,38 @@ def _join(separator: str, *parts: pa.Array | str) -> pa.Array:
     )
 
 
-def _write_parquet(table: pa.Table, stream: IO[bytes]) -> None:
+def _write_parquet(tables: Iterable[pa.Table], stream: IO[bytes]) -> int:
     from pyarrow import parquet
 
-    _require_distinct_names(table, "Parquet")
-    parquet.write_table(table, stream)
+    first = next(rest := iter(tables))
+    _require_distinct_names(first.schema, "Parquet")
+    with parquet.ParquetWriter(stream, first.schema) as file:
+        for table in chain([first], rest):
+            file.write_table(table)
+    return 0
 
 
-def _write_jsonl(table: pa.Table, stream: IO[bytes]) -> None:
-    _require_distinct_names(table, "JSON")
-    for batch in table.to_batches(_BATCH_ROWS):
+def _write_jsonl(tables: Iterable[pa.Table], stream: IO[bytes]) -> int:
+    schema, batches = _opened(tables)
+    _require_distinct_names(schema, "JSON")
+    for batch in batches:
         lines = (json.dumps(row, ensure_ascii=False, default=str) for row in batch.to_pylist())
         stream.write("".join(f"{line}\n" for line in lines).encode())
+    return 0
 
 
-def _write_workbook(table: pa.Table, stream: IO[bytes]) -> None:
+def _write_workbook(tables: Iterable[pa.Table], stream: IO[bytes]) -> int:
     from xlsxwriter import Workbook
 
     too_large = InputError(
         "too large for a workbook (1,048,575 rows, 16,384 columns, 32,767 characters a cell); use .csv"
     )
-    if table.num_rows >= 2**20 or table.num_columns > 2**14:
-        raise too_large
+    parts: list[Any] = []
+    for table in tables:
+        parts.append(table)
+        if sum(map(len, parts)) >= 2**20 or table.num_columns > 2**14:
+            raise too_large
+    table = pa.concat_tables(parts)
     with Workbook(stream, {"in_memory": True}) as book:
         sheet = book.add_worksheet()
         for j, (name, column) in enumerate(zip(table.column_names, table.columns, strict=True)):
@@ -115,8 +168,9 @@ def _write_workbook(table: pa.Table, stream: IO[bytes]) -> None:
                     sheet.write_number(i, j, value)
                 elif value is not None and sheet.write_string(i, j, str(value)):  # never a formula
                     raise too_large
+    return 0
 
 
-def _require_distinct_names(table: pa.Table, kind: str) -> None:
-    if len(set(table.column_names)) < table.num_columns:
+def _require_distinct_names(schema: pa.Schema, kind: str) -> None:
+    if len(set(schema.names)) < len(schema):
         raise InputError(f"a class is named like another column, which {kind} forbids; use .csv")

@@ -5,16 +5,18 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
-from .._answers import Answers
 from .._crowd import Crowd
-from .._engine import Engine, running
-from .._errors import warn
+from .._engine import Engine, running, threads
+from .._errors import InputError, warn
 from .._estimate import Estimate
 from .._estimator import Estimator
 from .._gold import read_gold
-from .._io.read import read
 from .._io.side import with_side
+from .._read import is_large, read
 from .._result import Result
+from .._saved.file import read_model
+from .._saved.learning import with_history
+from .._spread_answers import AnyAnswers, SpreadAnswers
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -33,10 +35,18 @@ class Aggregator(Estimator):
     """
 
     uses_side: ClassVar[bool] = False
-    _answers: Answers = field(init=False)
+    scales: ClassVar[bool] = False  # whether `_fit` takes a `Spread`
+    remembers: ClassVar[tuple[str, ...]] = ()  # the kinds of answers for which it uses a `History`
+    _answers: AnyAnswers = field(init=False)
 
     def fit(
-        self, answers: Any, gold: Any = None, *, tasks: Any = None, worker_features: Any = None
+        self,
+        answers: Any,
+        gold: Any = None,
+        *,
+        tasks: Any = None,
+        worker_features: Any = None,
+        model: Any = None,
     ) -> Self:
         """Aggregate `answers`: an `Answers`, or whatever `read` takes.
 
@@ -44,31 +54,56 @@ class Aggregator(Estimator):
         by task. Those tasks keep them, and the method learns about the workers from them.
 
         `tasks` is a table of task and either text or numeric columns, and `worker_features` one of
-        worker and numeric or categorical columns.
+        worker and numeric or categorical columns. `model` is a file from `Result.save_model`.
         """
         self._check()
-        answers = with_side(read(answers), tasks, worker_features)
+        earlier = None if model is None else read_model(model)
+        answers = with_side(self._read(answers), tasks, worker_features)
         if not self.uses_side and (tasks is not None or worker_features is not None):
             warn(f"{self.name} does not use task text or worker features; auto and matching do")
         answers = self._prepared(read_gold(answers, gold))
+        if earlier is not None:
+            answers = self._prepared(with_history(answers, earlier, str(model)))
+            self._require_history_use(answers)
+        if self.uses_side and isinstance(answers, SpreadAnswers):
+            answers = answers._with_own_text()
         vars(self).pop("estimators_", None)
         crowd = answers._crowd
         if crowd.side and not self.uses_side:
             crowd = replace(crowd, side=None)
         with running(self.n_threads, self.progress) as engine:
             estimate = self._fit(crowd, engine)
-        for model in (self, *getattr(self, "estimators_", ())):
-            model._answers = answers
-        estimate.proba = answers._crowd.with_gold_rows(estimate.proba)
-        self.result_ = Result(answers, self.name, estimate, self)
+        for fitted in (self, *getattr(self, "estimators_", ())):
+            fitted._answers = answers
+        if crowd.n_gold:
+            estimate.proba = crowd.each(Crowd.with_gold_rows, estimate.proba)
+        self.result_ = Result(answers, estimate, self, earlier)
         return self
 
     def fit_predict(self, answers: Any, gold: Any = None, **side: Any) -> dict[Any, Any]:
         """Each task's label, or its list of labels."""
         return self.fit(answers, gold, **side).result_.labels
 
-    def _prepared(self, answers: Answers) -> Answers:
+    def _read(self, source: Any, **options: Any) -> AnyAnswers:
+        if not self.scales and is_large(source, options.get("memory"), options.get("scheduler")):
+            raise InputError(
+                f"{self.name} needs all answers in one process's memory. With --memory, --scheduler or"
+                " a Dask frame, use auto, majority, dawid-skene, one-coin, bwa, mljmf or matching"
+            )
+        with threads(self.n_threads):
+            return read(source, **options)
+
+    def _require_history_use(self, answers: AnyAnswers) -> None:
+        kind = "multi-label" if answers.multi_label else "single-label"
+        if kind not in self.remembers:
+            others = "mljmf" if answers.multi_label else "dawid-skene, one-coin"
+            raise InputError(
+                f"{self.name} cannot use a saved model on {kind} answers; use {others} or auto"
+            )
+
+    def _prepared(self, answers: AnyAnswers) -> AnyAnswers:
         return answers
 
-    def _fit(self, crowd: Crowd, engine: Engine) -> Estimate:
+    def _fit(self, crowd: Any, engine: Engine) -> Estimate:
+        """`crowd` is a `Crowd` or, if the method scales, also a `Spread`."""
         raise NotImplementedError

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from .._backend import kernels
+from .._chunks import Chunks
 from .._comparisons import Duels, Ranking, read_comparisons
-from .._engine import Chunks, Convergence, Engine, running
+from .._engine import Convergence, Engine, running
 from .._estimator import Estimator
 from .._lazy import pa, special
 from .._params import NonNegative, Steps
@@ -180,7 +181,7 @@ def noisy_loss(
 
 def _split(duels: Duels, engine: Engine) -> Chunks[Duels]:
     step = max(2**17, 8 * (duels.n_items + duels.n_workers))
-    return Chunks(engine, [duels.rows(slice(i, i + step)) for i in range(0, len(duels.left), step)])
+    return engine.chunks([duels.rows(slice(i, i + step)) for i in range(0, len(duels.left), step)])
 
 
 def _meetings(duels: Duels, strength: Floats) -> Floats:

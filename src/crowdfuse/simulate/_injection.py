@@ -8,12 +8,11 @@ import numpy as np
 
 from .._columns import as_text
 from .._errors import InputError
-from .._io.columns import WORKER
-from .._io.read import read
 from .._io.side import Keyed
 from .._io.tables import load_table
 from .._lazy import pa
 from .._params import Seed, Share, check
+from .._read import read
 from ._crowds import Simulation, distinct_workers, noisy_labels
 from ._spammers import with_workers
 
@@ -65,7 +64,7 @@ def inject_profiles(
     real = np.arange(attacked.n_workers) < answers.n_workers
     accuracy = np.where(real, 1, on_fillers * n_fillers / (n_fillers + 1))
     if worker_features is not None:
-        table = Keyed(load_table(worker_features, "worker features"), "worker", WORKER)
+        table = Keyed(load_table(worker_features, "worker features"), "worker")
         worker_features = _features(
             table, attacked.worker_ids[answers.n_workers :], copy_features, random
         )

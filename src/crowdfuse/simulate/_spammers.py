@@ -8,9 +8,9 @@ import numpy as np
 
 from .._answers import Answers
 from .._columns import as_text
-from .._io.read import read
 from .._lazy import pa, pc
 from .._params import Seed, Within, check
+from .._read import read
 from .._votes import vote_counts
 from ._crowds import names, noisy_labels
 

@@ -9,7 +9,7 @@ from typing import Annotated, Any, NamedTuple, Self
 import numpy as np
 
 from .._backend import kernels
-from .._engine import Chunks, Convergence, Engine, running
+from .._engine import Convergence, Engine, running
 from .._estimator import Estimator
 from .._groups import owners, spans
 from .._lazy import sparse
@@ -84,7 +84,7 @@ class BitermTopics(Estimator):
         )
         biterms = _Biterms.of(corpus, self.window)
         n_runs = 2 ** int(np.log2(np.clip(len(biterms.counts) / max(8 * n_words, 2**16), 1, 16)))
-        runs = Chunks(engine, spans(biterms.start, n_runs) or [slice(0, 0)])
+        runs = engine.chunks(spans(biterms.start, n_runs) or [slice(0, 0)])
         random, frequency = np.random.default_rng(self.seed), biterms.frequency()
 
         def improve(counts: Floats, n_sweeps: int) -> Floats:

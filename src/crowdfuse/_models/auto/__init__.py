@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from ..._answers import Answers
-from ..._columns import BLANK, as_column, as_text, positions
-from ..._crowd import Crowd
 from ..._engine import Engine
-from ..._errors import InputError, counted, listed
+from ..._errors import counted
 from ..._estimate import Estimate
-from ..._lazy import pa
+from ..._inference.screening import random_workers, screen, without
+from ..._order import in_order
+from ..._spread import AnyCrowd
+from ..._spread_answers import AnyAnswers
 from ..base import Aggregator
 from .multi import label_sets
-from .screening import screened
 from .single import single_labels
 
 
@@ -37,48 +36,29 @@ class Auto(Aggregator):
 
     name = "auto"
     uses_side = True
+    scales = True
+    remembers = ("single-label", "multi-label")
 
     order: Sequence[Any] | None = None
 
-    def _prepared(self, answers: Answers) -> Answers:
-        """On an ordered scale, the classes are the scale."""
-        if self.order is None:
-            return answers
-        if answers.multi_label:
-            raise InputError("an order applies only to single-label answers")
-        scale = as_column(self.order, "order").combine_chunks()
-        try:
-            scale = as_text(scale).cast(answers._class_ids.type)
-        except pa.ArrowException:
-            raise InputError(
-                f"the order must name classes like {listed(answers.classes, 3)}"
-            ) from None
-        place = positions(answers._class_ids, scale)
-        if (place == BLANK).any() or len(scale.unique()) < len(scale) or scale.null_count:
-            raise InputError(
-                f"the order must name each class once. The classes are {listed(answers.classes, 30)}"
-            )
-        crowd = answers._crowd
-        gold = None if crowd.gold is None else np.append(place, -1).astype(np.int32)[crowd.gold]
-        crowd = replace(crowd, n_classes=len(scale), label=place[crowd.label], gold=gold)
-        return replace(answers, _crowd=crowd, _class_ids=scale)
+    def _prepared(self, answers: AnyAnswers) -> AnyAnswers:
+        return in_order(answers, self.order)
 
-    def _fit(self, crowd: Crowd, engine: Engine) -> Estimate:
-        kept, flags = screened(crowd, engine)
-        if crowd.multi_label:
-            estimate, steps = label_sets(kept, engine)
+    def _fit(self, crowd: AnyCrowd, engine: Engine) -> Estimate:
+        screening = screen(crowd, engine)
+        aside = {"constant": screening.constant, "copying": screening.copying}
+        crowd = without(crowd, screening.constant | screening.copying)
+        if crowd.multi_label:  # mljmf gives random workers no weight by itself
+            estimate, steps = label_sets(crowd, engine)
         else:
-            estimate, steps = single_labels(kept, engine, self.order is not None, self.seed)
-        if (aside := flags != "").any():
-            kinds = ", ".join(
-                f"{n:,} {kind}"
-                for kind, n in zip(*np.unique(flags[aside], return_counts=True), strict=True)
-            )
-            steps.insert(0, f"set aside {counted(int(aside.sum()), 'worker')} ({kinds})")
+            if crowd.n_classes > 1:
+                aside["random"] = random_workers(crowd, engine)
+                crowd = without(crowd, aside["random"])
+            estimate, steps = single_labels(crowd, engine, self.order is not None, self.seed)
+        if (any_kind := np.any(list(aside.values()), axis=0)).any():
+            kinds = ", ".join(f"{m.sum():,} {kind}" for kind, m in aside.items() if m.any())
+            steps.insert(0, f"set aside {counted(int(any_kind.sum()), 'worker')} ({kinds})")
             chance = 0 if crowd.multi_label else 1 / crowd.n_classes
-            estimate.skill, estimate.flags = (
-                np.where(aside, np.minimum(estimate.skill, chance), estimate.skill),
-                flags,
-            )
-        estimate.description = f"auto: {'; '.join(steps)}"
+            estimate.skill = np.where(any_kind, np.minimum(estimate.skill, chance), estimate.skill)
+        estimate.screening, estimate.description = screening, f"auto: {'; '.join(steps)}"
         return estimate

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import numpy as np
 
+from ..._chunks import Rows
 from ..._crowd import Crowd
 from ..._engine import Engine
 from ..._errors import counted
 from ..._estimate import Estimate
 from ..._groups import owners
 from ..._lazy import special
+from ..._side import Side
+from ..._spread import AnyCrowd
 from ..._types import Floats
 from ..._votes import vote_counts
 from ..features.task_prior import TaskPrior
-from ..multi.factors import score_estimate
 from ..multi.mljmf import MLJMF
+from ..multi.scores import Scale, effective_answers, mean_vote
 
 # Workers miss true labels far more often than they tick false ones, so this share of the weighted
 # vote is enough. Above _FEW answers it rises towards one half, and a whole job of about
@@ -24,66 +27,74 @@ _CALIBRATION_TASKS = 30
 _FIT_ANSWERS = 5  # gold answers that weigh as much as the fitted skill
 
 
-def label_sets(crowd: Crowd, engine: Engine) -> tuple[Estimate, list[str]]:
+def label_sets(crowd: AnyCrowd, engine: Engine) -> tuple[Estimate, list[str]]:
     """The estimate, and the steps that were taken in words."""
     model, steps = MLJMF(), ["ranked labels by mljmf"]
-    skill, score = model._fit(crowd, engine).skill, model.scores_
+    estimate = model._factorise(crowd, engine)[0]
+    skill, score = estimate.skill, model.scores_
     weight = model.weights_ + 1e-3 / crowd.n_workers
-    known = np.flatnonzero(crowd.has_gold)
-    unguided = _logits(crowd, score, weight)
-    logit = unguided
-    if len(known):
-        skill, before = _with_gold(crowd, skill), _mean_vote(crowd, weight)
-        weight = np.maximum(skill, 0) + 1e-3
-        logit = _logits(crowd, score + _mean_vote(crowd, weight) - before, weight)
-        steps.append(f"weighed workers on {counted(len(known), 'gold task')}")
-    if crowd.gold is not None and len(known) >= _CALIBRATION_TASKS:
-        slope, shift = _calibration(unguided[known].ravel(), crowd.gold[known].ravel())
-        logit = slope * logit + shift
+    logit = unguided = _logits(crowd, score, weight)
+    line = 1.0, 0.0
+    if crowd.n_gold:
+        ticked, chances, seen = crowd.total(_gold_record)
+        hit, false_alarm = ticked / np.maximum(chances, 1)
+        skill = (_FIT_ANSWERS * skill + seen * (hit - false_alarm)) / (_FIT_ANSWERS + seen)
+        before, weight = weight, np.maximum(skill, 0) + 1e-3
+        logit = _logits(crowd, crowd.each(_reweighed, score, before, weight), weight)
+        steps.append(f"weighed workers on {counted(crowd.n_gold, 'gold task')}")
+    if crowd.n_gold >= _CALIBRATION_TASKS:
+        line = _calibration(*map(np.concatenate, crowd.total(_gold_rows, unguided)))
         steps.append("calibrated on them")
     if crowd.side is not None and crowd.side.has_tasks:
-        n_helped = _add_task_priors(crowd, logit)
+        logit, line = line[0] * crowd.gather(logit) + line[1], (1.0, 0.0)
+        n_helped = _add_task_priors(crowd.side, logit)
+        logit = crowd.scatter(logit)
         steps.append(f"the task data helped on {n_helped:,} of {crowd.n_classes:,} labels")
-
-    ticks = vote_counts(crowd)
-    logit = np.where(ticks == crowd.task_sizes[:, None], np.maximum(logit, 0.02), logit)
-    logit = np.where(ticks == 0, logit - np.maximum(logit + 0.02, 0), logit)
-    return Estimate(special.expit(logit), skill, {"weight": weight / weight.sum()}), steps
+    estimate.proba, estimate.skill = crowd.each(_probabilities, logit, *line), skill
+    estimate.worker_columns["weight"] = weight / weight.sum()
+    return estimate, steps
 
 
-def _logits(crowd: Crowd, score: Floats, weight: Floats) -> Floats:
+def _logits(crowd: AnyCrowd, score: Rows, weight: Floats) -> Rows:
+    earlier = 0 if crowd.history is None else crowd.history.evidence[:, 0].sum()
+    thin = _THIN / (_THIN + crowd.n_answers + earlier)
+    return crowd.each(_cut_logits, score, weight, Scale.of(crowd, weight), thin)
+
+
+def _cut_logits(crowd: Crowd, score: Floats, weight: Floats, scale: Scale, thin: float) -> Floats:
+    n = effective_answers(crowd, weight)
     if crowd.unticked:  # else silence is no vote, and mljmf's own cut allows for it
-        own = weight[crowd.worker]
-        n = crowd.by_task(own) ** 2 / crowd.by_task(own**2)  # answers that carry weight
-        cut = _CUT + (0.5 - _CUT) * np.maximum(1 - _FEW / n, 0)[:, None]
-        thin = _THIN / (_THIN + crowd.n_answers)
+        cut = _CUT + (0.5 - _CUT) * np.maximum(1 - _FEW / n, 0)
         cut += thin * (0.5 - cut)
-        score = score + thin * (_mean_vote(crowd, np.ones(crowd.n_workers)) - score)
+        score = score + thin * (mean_vote(crowd, np.ones(crowd.n_workers)) - score)
         lead = (score + 1) / 2 - cut
         score = np.where(lead > 0, lead / (1 - cut), lead / cut)
-    return special.logit(score_estimate(crowd, score, weight[crowd.worker], weight).proba)
+    return scale.logits(score, n)
 
 
-def _mean_vote(crowd: Crowd, weight: Floats) -> Floats:
-    mass, ticks = crowd.by_task(weight[crowd.worker])[:, None], vote_counts(crowd, weight)
-    return (ticks - (mass - ticks if crowd.unticked else vote_counts(crowd, weight, -1))) / mass
+def _probabilities(crowd: Crowd, logit: Floats, slope: float, shift: float) -> Floats:
+    """A label that all ticked is kept, and one that nobody ticked is not."""
+    logit, ticks = slope * logit + shift, vote_counts(crowd)
+    logit = np.where(ticks == crowd.task_sizes[:, None], np.maximum(logit, 0.02), logit)
+    return special.expit(np.where(ticks == 0, np.minimum(logit, -0.02), logit))
 
 
-def _with_gold(crowd: Crowd, skill: Floats) -> Floats:
-    """Skill mixed with informedness on gold: the share of true labels ticked, less that of false ones."""
-    assert crowd.gold is not None
-    vote_start, vote = crowd.votes
+def _reweighed(crowd: Crowd, score: Floats, before: Floats, weight: Floats) -> Floats:
+    return score + mean_vote(crowd, weight) - mean_vote(crowd, before)
+
+
+def _gold_record(crowd: Crowd) -> tuple[Floats, Floats, Floats]:
+    """By worker: true and false gold labels that they ticked, those that they saw, and gold tasks."""
+    gold, (vote_start, vote) = crowd.gold_or_none(), crowd.votes
     answer = owners(vote_start)[vote > 0]
-    verdict = crowd.gold[crowd.task[answer], crowd.label[vote > 0]]
-    rates = []
-    for value in (1, 0):
-        chances = crowd.by_worker((crowd.gold == value).sum(axis=1)[crowd.task])
-        rates.append(
-            np.bincount(crowd.worker[answer], verdict == value, crowd.n_workers)
-            / np.maximum(chances, 1)
-        )
-    seen = crowd.by_worker(crowd.has_gold[crowd.task])
-    return (_FIT_ANSWERS * skill + seen * (rates[0] - rates[1])) / (_FIT_ANSWERS + seen)
+    verdict = gold[crowd.task[answer], crowd.label[vote > 0]]
+    ticked = [np.bincount(crowd.worker[answer], verdict == v, crowd.n_workers) for v in (1, 0)]
+    chances = [crowd.by_worker((gold == v).sum(axis=1)[crowd.task]) for v in (1, 0)]
+    return np.array(ticked, float), np.array(chances), crowd.by_worker(crowd.has_gold[crowd.task])
+
+
+def _gold_rows(crowd: Crowd, logit: Floats) -> tuple[list[Floats], list[Floats]]:
+    return [logit[crowd.has_gold].ravel()], [crowd.gold_or_none()[crowd.has_gold].ravel()]
 
 
 def _calibration(logit: Floats, truth: Floats) -> tuple[float, float]:
@@ -98,10 +109,9 @@ def _calibration(logit: Floats, truth: Floats) -> tuple[float, float]:
     return np.exp(log_slope), shift
 
 
-def _add_task_priors(crowd: Crowd, logit: Floats) -> int:
+def _add_task_priors(side: Side, logit: Floats) -> int:
     """Add, in place, what each task's text or numbers say. Counts the labels where they say anything."""
-    assert crowd.side is not None
-    by_task, n_helped = TaskPrior(crowd.side), 0
+    by_task, n_helped = TaskPrior(side), 0
     for column in logit.T:
         posterior = special.expit(np.column_stack([-column, column]))
         base = (posterior.sum(axis=0) + 1) / (len(column) + 2)

@@ -11,15 +11,14 @@ from ..._crowd import NO_GOLD, Crowd
 from ..._engine import Engine
 from ..._errors import counted
 from ..._estimate import Estimate, best_class
+from ..._inference import shrunk
+from ..._inference.keyed_random import keyed_uniform, task_keys, worker_keys
 from ..._lazy import special
-from ..._memory import free_bytes
-from ..._types import Floats
-from ..._votes import vote_shares
+from ..._spread import AnyCrowd
+from ..._types import Array, Floats
+from ..._votes import gold_record, vote_shares
 from ..features.matching import Matching
-from ..keyed_random import keyed_uniform, structure_keys
 from ..single.bwa import BWA
-from ..single.weighted_vote import gold_record
-from . import members
 
 
 class Pool(NamedTuple):
@@ -35,37 +34,25 @@ _GROWTH = 0.25  # sharpness grows with this power of a task's answers
 _FLUKE = 0.2  # n answers leave this to the n of the probability spread evenly
 _SIDE_WEIGHT, _SIDE_EFFECT = 0.8, 0.2  # of `matching`, if side data moves its log-odds this much
 _CALIBRATION_TASKS, _FOLDS = 50, 3
+_HISTORY_TRUST = 0.5  # of the rest, that the confusions take once the workers are well known
 _GOLD_TRUST = 100  # gold answers per worker, on average, at which the confusions take half the rest
 
 
 def single_labels(
-    crowd: Crowd, engine: Engine, ordered: bool, seed: int
+    crowd: AnyCrowd, engine: Engine, ordered: bool, seed: int
 ) -> tuple[Estimate, list[str]]:
     """The estimate, and the steps that were taken in words."""
     if crowd.n_classes == 1:
-        return Estimate(np.ones((crowd.n_tasks, 1)), np.ones(crowd.n_workers)), [
-            "found only one class"
-        ]
+        return Estimate(crowd.each(vote_shares), np.ones(crowd.n_workers)), ["found only one class"]
     estimate, steps = _pooled(crowd, engine, ordered, seed)
-    known = np.flatnonzero(crowd.has_gold)
-    if crowd.gold is not None and len(known) >= _CALIBRATION_TASKS:
-        # Each gold task is predicted by a fit that was not told its label.
-        draw = keyed_uniform(structure_keys(crowd)[0][known], 1, seed)[:, 0]
-        held_out = np.empty((len(known), crowd.n_classes))
-        for fold in range(_FOLDS):
-            rows, gold = (draw * _FOLDS).astype(int) == fold, crowd.gold_or_none()
-            gold[known[rows]] = NO_GOLD
-            held_out[rows] = _pooled(replace(crowd, gold=gold), engine, ordered, seed)[0].proba[
-                known[rows]
-            ]
-        truth = crowd.gold[known]
-        estimate.proba = _powered(estimate.proba, _best_power(held_out, truth))
-        accuracy = (best_class(held_out)[0] == truth).mean()
-        steps.append(f"calibrated on {len(known):,} gold tasks, {accuracy:.1%} right when left out")
-    elif len(known):
-        steps.append(f"learned from {counted(len(known), 'gold task')}, too few to calibrate")
-    unseen = _FLUKE ** np.minimum(crowd.task_sizes, 20)[:, None]
-    estimate.proba = (1 - unseen) * estimate.proba + unseen / crowd.n_classes
+    power = 1.0
+    if crowd.n_gold >= _CALIBRATION_TASKS:
+        held_out, truth = _held_out(crowd, engine, ordered, seed)
+        power, accuracy = _best_power(held_out, truth), (best_class(held_out)[0] == truth).mean()
+        steps.append(f"calibrated on {len(truth):,} gold tasks, {accuracy:.1%} right when left out")
+    elif crowd.n_gold:
+        steps.append(f"learned from {counted(crowd.n_gold, 'gold task')}, too few to calibrate")
+    estimate.proba = crowd.each(_tempered, estimate.proba, power)
     return estimate, steps
 
 
@@ -79,52 +66,100 @@ def pooled(confusions: Floats, average: Floats, vote: Floats, sizes: Floats, poo
     return special.softmax(logits * (pool.sharpness * (sizes[:, None] / 5) ** _GROWTH), axis=1)
 
 
-def _pooled(crowd: Crowd, engine: Engine, ordered: bool, seed: int) -> tuple[Estimate, list[str]]:
-    m, k, vote, pool = crowd.n_workers, crowd.n_classes, vote_shares(crowd), Pool()
-    tables = 8 * 10 * k * max(min(crowd.n_answers, m * k), m, k)  # bytes
+def _pooled(
+    crowd: AnyCrowd, engine: Engine, ordered: bool, seed: int
+) -> tuple[Estimate, list[str]]:
+    pool, matched = Pool(), None
     if ordered:
-        first, average = (
-            members.confusions(crowd, engine, ordered=True),
-            members.distances(crowd, engine).proba,
-        )
+        first = shrunk.confusions(crowd, engine, ordered=True).estimate()
+        average = shrunk.distances(crowd, engine).proba
         pool, steps = pool._replace(vote=0.0), ["pooled two models of an ordered scale"]
-    elif tables > 2**30 and tables > free_bytes():
-        first = members.one_coin(crowd, engine)
-        average, steps = (
-            first.proba,
-            ["pooled one coin per worker and the vote, as confusions would not fit in memory"],
-        )
-    else:
-        first, average = members.confusions(crowd, engine), BWA()._fit(crowd, engine).proba
+    elif shrunk.confusions_fit(crowd):
+        first = shrunk.confusions(crowd, engine).estimate()
+        average = BWA()._fit(crowd, engine).proba
         steps = ["pooled confusion matrices, bwa and the vote"]
-    if (
-        crowd.gold is not None
-    ):  # only the confusions learn from gold that a worker is worse than chance
-        right, seen = gold_record(crowd)
-        wrong_by_rule = (seen >= 4) & (right < seen / k / 2)
-        trust = max(
-            seen.sum() / (seen.sum() + _GOLD_TRUST * m),
-            min(2 * wrong_by_rule @ crowd.worker_sizes / crowd.n_answers, 1),
-        )
-        pool = pool._replace(
-            confusions=pool.confusions + trust * (1 - pool.confusions), vote=pool.vote * (1 - trust)
-        )
-    proba = pooled(first.proba, average, vote, crowd.task_sizes, pool)
-
+    else:
+        first = shrunk.one_coin(crowd, engine)
+        average = first.proba
+        steps = ["pooled one coin per worker and the vote, as confusions would not fit in memory"]
+    trust = _trust(crowd)
+    pool = pool._replace(
+        confusions=pool.confusions + trust * (1 - pool.confusions), vote=pool.vote * (1 - trust)
+    )
     if crowd.side is not None:
         model = Matching(seed=seed)
-        matched = model._fit(crowd, engine).proba
+        matched = model._fit(replace(crowd, history=None), engine).proba
         if model.task_weight_ > 0 or model.side_effect_ > _SIDE_EFFECT:
-            proba = _SIDE_WEIGHT * matched + (1 - _SIDE_WEIGHT) * proba
             steps.append("used the task or worker data, through matching")
         else:
+            matched = None
             steps.append("the task or worker data did not help")
+    return Estimate(crowd.each(_combined, first.proba, average, matched, pool), first.skill), steps
+
+
+def _trust(crowd: AnyCrowd) -> float:
+    """How much of the others' weight the confusions take, as only they learn from gold and history."""
+    trust = 0.0
+    if crowd.history is not None:
+        earlier = crowd.history.sizes
+        known = earlier / (earlier + crowd.worker_sizes + 1)
+        trust = _HISTORY_TRUST * (known @ crowd.worker_sizes) / crowd.n_answers
+    if crowd.n_gold:
+        right, seen = crowd.total(gold_record)
+        wrong_by_rule = (seen >= 4) & (right < seen / crowd.n_classes / 2)
+        plenty = seen.sum() / (seen.sum() + _GOLD_TRUST * crowd.n_workers)
+        trust = max(trust, plenty, min(2 * wrong_by_rule @ crowd.worker_sizes / crowd.n_answers, 1))
+    return trust
+
+
+def _combined(
+    crowd: Crowd, confusions: Floats, average: Floats, matched: Floats | None, pool: Pool
+) -> Floats:
+    vote = vote_shares(crowd)
+    proba = pooled(confusions, average, vote, crowd.task_sizes, pool)
+    if matched is not None:
+        proba = _SIDE_WEIGHT * matched + (1 - _SIDE_WEIGHT) * proba
     # Where a model would overturn a unanimous task, the most that it may do is cast doubt.
     said = best_class(vote)[0]
     rows = np.flatnonzero((vote[np.arange(len(said)), said] == 1) & (best_class(proba)[0] != said))
     lift = (proba[rows].max(axis=1) - proba[rows, said[rows]] + 0.01)[:, None]
     proba[rows] = (proba[rows] + lift * vote[rows]) / (1 + lift)
-    return Estimate(proba, first.skill), steps
+    return proba
+
+
+def _tempered(crowd: Crowd, proba: Floats, power: float) -> Floats:
+    unseen = _FLUKE ** np.minimum(crowd.task_sizes, 20)[:, None]
+    return (1 - unseen) * (
+        proba if power == 1 else _powered(proba, power)
+    ) + unseen / crowd.n_classes
+
+
+def _held_out(crowd: AnyCrowd, engine: Engine, ordered: bool, seed: int) -> tuple[Floats, Array]:
+    """Each gold task as predicted by a fit that was not told its label, and that label."""
+    keys = crowd.total(worker_keys, np.zeros(crowd.n_workers, np.uint64))
+    rows = []
+    for fold in range(_FOLDS):
+        hidden = crowd.each(_fold, keys, seed, fold)
+        proba = _pooled(crowd.changed(_hiding, hidden), engine, ordered, seed)[0].proba
+        rows += crowd.total(_hidden_rows, hidden, proba)
+    held_out, truth = map(np.concatenate, zip(*rows, strict=True))
+    return held_out, truth
+
+
+def _fold(crowd: Crowd, worker_key: Array, seed: int, fold: int) -> Array:
+    known = np.flatnonzero(crowd.has_gold)
+    draw = keyed_uniform(task_keys(crowd, worker_key)[known], 1, seed)[:, 0]
+    return known[(draw * _FOLDS).astype(int) == fold]
+
+
+def _hiding(crowd: Crowd, tasks: Array) -> Crowd:
+    gold = crowd.gold_or_none()
+    gold[tasks] = NO_GOLD
+    return replace(crowd, gold=gold)
+
+
+def _hidden_rows(crowd: Crowd, tasks: Array, proba: Floats) -> list[tuple[Floats, Array]]:
+    return [(proba[tasks], crowd.gold_or_none()[tasks])]
 
 
 def _powered(proba: Floats, power: float) -> Floats:

@@ -7,16 +7,26 @@ from typing import Any
 
 import numpy as np
 
-from ..._crowd import Crowd
-from ..._engine import Chunks, Convergence, Engine
+from ..._chunks import Chunks, Rows
+from ..._engine import Convergence, Engine
 from ..._estimate import Estimate
 from ..._lazy import sparse
 from ..._memory import require_memory
 from ..._params import Count, NonNegative, Steps
 from ..._side import WorkerFeatures
+from ..._spread import AnyCrowd
 from ..._types import Floats
-from ..posterior import start_shares
-from .network import Chunk, MatchingBase, curvature, descend, expect, slopes, split_answers
+from .network import (
+    Chunk,
+    MatchingBase,
+    curvature,
+    descend,
+    evidence_of,
+    expect,
+    posterior_of,
+    slopes,
+    split_answers,
+)
 from .task_prior import TaskPrior
 
 _LEAST_VARIANCE, _MOST_VARIANCE = 1e-4, 25.0
@@ -51,26 +61,29 @@ class Matching(MatchingBase):
     """
 
     name = "matching"
+    scales = True
 
     task_prior: bool = True
     m_steps: Count = 6
     max_iter: Steps = 25
     tol: NonNegative = 1e-4
 
-    def _fit_classes(self, crowd: Crowd, engine: Engine) -> Estimate:
+    def _fit_classes(self, crowd: AnyCrowd, engine: Engine) -> Estimate:
         side, m, k = crowd.side, crowd.n_workers, crowd.n_classes
         self._set_inputs(crowd, engine)
         self._centre = self._raw_x(self._space.rows).mean(axis=0)
         self._centre[0] = 0
         x = self._x(self._space.rows)
+        width, moment = x.shape[1], x.T @ x / len(x)
+        x, squared = crowd.scatter(x), crowd.scatter(x**2)
         terms = self._terms = Terms(self._features, m, self._space.rows.shape[1])
-        chunks = split_answers(crowd, engine, x.shape[1])
+        chunks = split_answers(crowd, engine, width)
         by_task = TaskPrior(side) if self.task_prior and side and side.has_tasks else None
 
         weights, variance = np.zeros(len(terms.group)), np.ones(len(terms.names) + 1)
         variance[-1] = _MOST_VARIANCE
-        proba, flat, n_wrong = start_shares(crowd), np.full(k, 1 / k), max(k - 1, 1)
-        prior, squared = flat, x**2
+        flat, n_wrong = np.full(k, 1 / k), max(k - 1, 1)
+        prior: Rows = flat
         convergence = Convergence(engine, self.name, self.max_iter, self.tol)
         for step in convergence:
             bend = terms.curvature(chunks.sum(curvature, squared))
@@ -81,27 +94,24 @@ class Matching(MatchingBase):
             weights, value = descend(loss, weights, (bend + precision) ** -0.5, self.m_steps)
             y = terms.y(weights)[:m]
             if by_task and step % _PRIOR_EVERY == 0:
-                evidence = chunks.stack(expect, x, y, n_wrong, flat)
+                evidence = crowd.gather(chunks.stack(evidence_of, x, y, n_wrong))
                 prior = by_task.prior(evidence, evidence, flat)
-            old, proba = proba, chunks.stack(expect, x, y, n_wrong, prior)
-            convergence.record(
-                -value / crowd.n_answers,
-                np.abs(proba - old).sum() / (2 * len(old)) if self.tol else np.inf,
-            )
+                prior = crowd.scatter(prior) if by_task.weight else flat
+            move = chunks.update(expect, x, y, n_wrong, prior)
+            convergence.record(-value / crowd.n_answers, move / (2 * crowd.n_tasks))
         self._record(convergence)
-        if (
-            off := variance[terms.group] <= _LEAST_VARIANCE
-        ).any():  # or their noise would settle ties
-            weights[off] = 0
-            proba = chunks.stack(expect, x, terms.y(weights)[:m], n_wrong, prior)
+        off = variance[terms.group] <= _LEAST_VARIANCE
+        if off.any():
+            weights[off] = 0  # or their noise would settle ties
+            chunks.update(expect, x, terms.y(weights)[:m], n_wrong, prior)
         self._weights, self._y = weights, terms.y(weights)
         effect = terms.y(np.where(np.isin(terms.group, (1, 2, 3)), weights, 0))[:m]
-        squares = crowd.worker_sizes @ (effect @ (x.T @ x / len(x)) * effect).sum(axis=1)
+        squares = crowd.worker_sizes @ (effect @ moment * effect).sum(axis=1)
         self.side_effect_ = float(np.sqrt(max(squares, 0) / crowd.n_answers))
         self.task_weight_ = by_task.weight if by_task else 0.0
         present = np.unique(terms.group)[:-1]
         self.variances_ = {terms.names[group]: float(variance[group]) for group in present}
-        return self._estimate(crowd, chunks, proba, x)
+        return self._estimate(crowd, chunks, chunks.stack(posterior_of), x)
 
     def _raw_x(self, topics: Floats) -> Floats:
         entropy = [self._space.entropy(topics)] if topics.shape[1] else []
@@ -170,7 +180,7 @@ class Terms:
         return np.concatenate([of_y.sum(axis=0), of_y[:, : self._own].ravel(), by_feature.ravel()])
 
 
-def penalised_loss(terms: Terms, chunks: Chunks[Chunk], x: Floats, precision: Floats) -> Any:
+def penalised_loss(terms: Terms, chunks: Chunks[Chunk], x: Rows, precision: Floats) -> Any:
     """-Q and its gradient, as a function of the weights."""
 
     def loss(weights: Floats) -> tuple[float, Floats]:

@@ -7,15 +7,24 @@ from typing import Any, Literal
 
 import numpy as np
 
+from ..._chunks import Chunks
 from ..._crowd import Crowd
-from ..._engine import Chunks, Convergence, Engine
+from ..._engine import Convergence, Engine
 from ..._estimate import Estimate
 from ..._lazy import sparse, special
 from ..._memory import require_memory
 from ..._params import Count, NonNegative, Steps
 from ..._types import Floats
-from ..posterior import start_shares
-from .network import Chunk, MatchingBase, degrees, descend, expect, slopes, split_answers
+from .network import (
+    Chunk,
+    MatchingBase,
+    descend,
+    expect,
+    odds_of,
+    posterior_of,
+    slopes,
+    split_answers,
+)
 
 _LEAST_ENTROPY = 0.05
 _SHORT = 1e-6  # added to a squared length, so that a zero row has a direction and a gradient
@@ -65,16 +74,16 @@ class MatchingPaper(MatchingBase):
         prior = np.full(k, 1 / k)
         if self.class_prior == "frequency":
             prior = np.bincount(crowd.label, minlength=k) / crowd.n_answers
-        proba = start_shares(crowd)
         convergence = Convergence(engine, self.name, self.max_iter, self.tol)
         for _ in convergence:
             weights, loss = descend(
                 lambda w: self._loss(w, chunks), weights, self._unit, self.m_steps
             )
-            proba = chunks.stack(expect, *self._set_weights(weights), n_wrong, prior)
+            chunks.update(expect, *self._set_weights(weights), n_wrong, prior)
             convergence.record(-loss)
         self._record(convergence)
         x, y = self._set_weights(weights)
+        proba = chunks.stack(posterior_of)
         if self.activation == "tanh":
             proba = special.softmax(chunks.stack(_tanh_scores, x, y), axis=1)
         return self._estimate(crowd, chunks, proba, x)
@@ -171,7 +180,7 @@ def _dots(left: Floats, right: Floats) -> Floats:
 
 def _tanh_scores(chunk: Chunk, x: Floats, y: Floats) -> Floats:
     """Each answer's -tanh(g) on every class cancels in a softmax, which leaves 2 tanh(g) on its own."""
-    crowd = chunk.cells.crowd
+    crowd = chunk.crowd
     scores = np.zeros((crowd.n_tasks, crowd.n_classes))
-    np.add.at(scores, (crowd.task, crowd.label), 2 * np.tanh(degrees(chunk, x, y)))
+    np.add.at(scores, (crowd.task, crowd.label), 2 * np.tanh(np.log(odds_of(chunk, x, y))))
     return scores

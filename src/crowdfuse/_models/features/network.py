@@ -13,18 +13,20 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from ..._backend import kernels
+from ..._chunks import Chunks, Rows
 from ..._crowd import Crowd
-from ..._engine import Chunks, Engine, single_threaded_blas
+from ..._engine import Engine, single_threaded_blas
 from ..._errors import InputError
 from ..._estimate import Estimate
 from ..._evaluate import evaluate
-from ..._io.read import read
+from ..._inference.cells import CellChunk
+from ..._inference.posterior import expect_odds, odds_posterior, start_shares
 from ..._io.side import with_side
 from ..._lazy import pa, special
 from ..._params import Count
-from ..._types import Floats
-from ..cells import CellChunk
-from ..posterior import expect_odds, start_odds
+from ..._read import read
+from ..._spread import AnyCrowd
+from ..._types import Codes, Floats
 from ..single.base import SingleLabel
 from .task_space import TaskSpace, task_space
 
@@ -110,7 +112,7 @@ class MatchingBase(SingleLabel):
         )
         return table.sort_by([("importance", "descending")])
 
-    def _set_inputs(self, crowd: Crowd, engine: Engine) -> None:
+    def _set_inputs(self, crowd: AnyCrowd, engine: Engine) -> None:
         self._space = task_space(crowd.side, crowd.n_tasks, self.n_topics, self.seed, engine)
         self._features = crowd.side.features if crowd.side else None
         self._sizes = crowd.worker_sizes
@@ -142,7 +144,7 @@ class MatchingBase(SingleLabel):
             f"accuracy_{name}": row for name, row in zip(self._space.names, chance, strict=True)
         }
 
-    def _estimate(self, crowd: Crowd, chunks: Chunks[Chunk], proba: Floats, x: Floats) -> Estimate:
+    def _estimate(self, crowd: AnyCrowd, chunks: Chunks[Chunk], proba: Rows, x: Rows) -> Estimate:
         expected = chunks.sum(_expected_right, x, self._y[: crowd.n_workers])
         columns = {
             name: values[: crowd.n_workers] for name, values in self._topic_columns().items()
@@ -151,9 +153,16 @@ class MatchingBase(SingleLabel):
 
 
 class Chunk(NamedTuple):
-    cells: CellChunk  # each answer is a cell of its own
+    crowd: Crowd
+    task: Codes  # (n_answers,)
     agreement: Floats  # (n_answers,) r: the posterior of the answer's own class
-    scratch: Floats  # (2, n_answers): g or its slope, and the odds exp(g)
+    odds: Floats  # (n_answers,) exp(g) at the last E-step, or before any 1
+    posterior: Floats  # (n_tasks, n_classes)
+
+    @property
+    def cells(self) -> CellChunk:
+        """Each answer is a cell of its own."""
+        return CellChunk(self.crowd, np.arange(len(self.task), dtype=np.int32))
 
 
 class Slopes(NamedTuple):
@@ -161,54 +170,62 @@ class Slopes(NamedTuple):
     of_y: Floats  # (n_workers, width)
 
 
-def split_answers(crowd: Crowd, engine: Engine, width: int) -> Chunks[Chunk]:
-    """Chunks whose agreement starts from the vote shares."""
+def split_answers(crowd: AnyCrowd, engine: Engine, width: int) -> Chunks[Chunk]:
+    """Chunks whose posterior starts from the vote shares."""
     return engine.split(crowd, work=4 + width, sums=crowd.n_workers * width).map(_started)
 
 
 def _started(crowd: Crowd) -> Chunk:
-    cells = CellChunk(crowd, np.arange(crowd.n_answers, dtype=np.int32))
-    return Chunk(cells, start_odds(cells, crowd.n_answers).counts, np.ones((2, crowd.n_answers)))
-
-
-def degrees(chunk: Chunk, x: Floats, y: Floats) -> Floats:
-    """g for each answer, in the chunk's scratch."""
-    crowd, degree = chunk.cells.crowd, chunk.scratch[0]
-    kernels.matching_degree(
-        crowd.task_start, crowd.worker, x[crowd.task_span], y, degree, y.shape[1]
+    shares = start_shares(crowd)
+    return Chunk(
+        crowd, crowd.task, shares[crowd.task, crowd.label], np.ones(crowd.n_answers), shares
     )
-    return degree
+
+
+def odds_of(chunk: Chunk, x: Floats, y: Floats, out: Floats | None = None) -> Floats:
+    """exp(g) for each answer."""
+    crowd, odds = chunk.crowd, np.empty(len(chunk.task)) if out is None else out
+    kernels.matching_odds(chunk.task, crowd.worker, x[crowd.task_span], y, odds, y.shape[1])
+    return odds
 
 
 def slopes(chunk: Chunk, x: Floats, y: Floats, of_x: Floats | None = None) -> Slopes:
     """The cross-entropy of sigmoid(g) against the agreement, with its gradient by y and, added to
     the chunk's rows of `of_x`, by x."""
-    crowd, slope = chunk.cells.crowd, degrees(chunk, x, y)
-    loss = kernels.logistic_loss(chunk.agreement, slope, chunk.scratch[1])
-    if of_x is not None:
-        kernels.add_sparse_dot(
-            crowd.task, crowd.worker, slope, y, of_x[crowd.task_span], y.shape[1]
-        )
-    return Slopes(loss, _by_worker(crowd, slope, x[crowd.task_span]))
+    span, width, of_y = chunk.crowd.task_span, y.shape[1], np.zeros(y.shape)
+    answers = chunk.task, chunk.crowd.worker, chunk.agreement
+    of_x = np.empty((0, width)) if of_x is None else of_x[span]
+    loss = kernels.matching_slopes(*answers, x[span], y, np.empty((2, 192)), of_x, of_y, width)
+    return Slopes(loss, of_y)
 
 
 def curvature(chunk: Chunk, squared: Floats) -> Floats:
-    """(n_workers, width): the diagonal of the cross-entropy's Hessian by y, from the squares of x.
+    """(n_workers, width): the diagonal of the cross-entropy's Hessian by y, from the squares of x."""
+    crowd, width = chunk.crowd, squared.shape[1]
+    sums, bend = np.zeros((crowd.n_workers, width)), chunk.odds + 1
+    np.divide(chunk.odds, np.square(bend, out=bend), out=bend)
+    kernels.add_worker_gradients(
+        crowd.task_start, crowd.worker, bend, squared[crowd.task_span], sums, width
+    )
+    return sums
 
-    It is taken at the last E-step's odds, or before any at g = 0.
-    """
-    crowd, odds = chunk.cells.crowd, chunk.scratch[1]
-    return _by_worker(crowd, odds / (1 + odds) ** 2, squared[crowd.task_span])
+
+def expect(chunk: Chunk, x: Floats, y: Floats, n_wrong: float, prior: Floats) -> float:
+    """The E-step, in place. Gives the posterior's total move."""
+    old, odds = chunk.posterior.copy(), n_wrong * odds_of(chunk, x, y, chunk.odds)
+    chunk.agreement[:] = expect_odds(chunk.cells, odds, prior, chunk.posterior).counts
+    old -= chunk.posterior
+    return float(np.abs(old, out=old).sum())
 
 
-def expect(chunk: Chunk, x: Floats, y: Floats, n_wrong: float, prior: Floats) -> Floats:
-    """The posterior of the chunk's tasks. It becomes the chunk's agreement."""
-    crowd = chunk.cells.crowd
-    posterior = np.empty((crowd.n_tasks, crowd.n_classes))
-    chunk.agreement[:] = expect_odds(
-        chunk.cells, n_wrong * _odds(chunk, x, y), prior, posterior
-    ).counts
-    return posterior
+def posterior_of(chunk: Chunk) -> Floats:
+    return chunk.posterior
+
+
+def evidence_of(chunk: Chunk, x: Floats, y: Floats, n_wrong: float) -> Floats:
+    """The posterior under a flat prior."""
+    k = chunk.crowd.n_classes
+    return odds_posterior(chunk.cells, n_wrong * odds_of(chunk, x, y), np.full(k, 1 / k))
 
 
 def descend(
@@ -230,16 +247,6 @@ def descend(
     return start + found.x * unit, found.fun
 
 
-def _odds(chunk: Chunk, x: Floats, y: Floats) -> Floats:
-    kernels.logistic_loss(chunk.agreement, degrees(chunk, x, y), chunk.scratch[1])
-    return chunk.scratch[1]
-
-
-def _by_worker(crowd: Crowd, slope: Floats, x: Floats) -> Floats:
-    sums = np.zeros((crowd.n_workers, x.shape[1]))
-    kernels.add_worker_gradients(crowd.task_start, crowd.worker, slope, x, sums, x.shape[1])
-    return sums
-
-
 def _expected_right(chunk: Chunk, x: Floats, y: Floats) -> Floats:
-    return chunk.cells.crowd.by_worker(special.expit(degrees(chunk, x, y)))
+    odds = odds_of(chunk, x, y)
+    return chunk.crowd.by_worker(odds / (1 + odds))

@@ -10,14 +10,14 @@ import numpy as np
 from ..._crowd import Crowd
 from ..._engine import Convergence, Engine
 from ..._estimate import Estimate
+from ..._inference.cells import Cells, split_cells
+from ..._inference.posterior import LEAST_LIKELIHOOD, expect_table, start_shares, start_table
 from ..._lazy import sparse, special
 from ..._memory import require_memory
 from ..._params import NonNegative, Positive, Steps
 from ..._side import Side
 from ..._types import Floats
 from ...text._tokens import Corpus
-from ..cells import Cells, split_cells
-from ..posterior import LEAST_LIKELIHOOD, expect_table, start_shares, start_table
 from ..single.base import SingleLabel
 from .network import descend
 from .task_space import corpus_of

@@ -1,37 +1,38 @@
 """ML-JMF, with its worker weights, scaling and rank repaired."""
 
 from dataclasses import dataclass
-from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from ..._backend import kernels, numpy_kernels
+from ..._chunks import Rows, Tally, added
 from ..._crowd import Crowd
-from ..._engine import Convergence, Engine, add
+from ..._engine import Convergence, Engine
 from ..._estimate import Estimate
 from ..._groups import spans
 from ..._memory import require_memory
 from ..._params import Count, NonNegative, Steps
+from ..._spread import AnyCrowd
 from ..._types import Floats, Offsets
-from ..._votes import vote_counts
+from ..._votes import largest_within, vote_counts
 from ..base import Aggregator
 from .factors import (
     label_correlation,
     laplacian,
-    score_estimate,
     signed_parts,
     solve_core,
     update_factor,
 )
-from .similarity import Similarity, task_affinities
+from .scores import mean_vote, probabilities
+from .similarity import Similarity, Squares, task_affinities
+from .skill import Judge, Record, record_of
 from .votes import Votes
 
 _FULL_RANK_LABELS = 64
 _ENERGY = 0.99  # of the ticks, kept by the default rank of a larger label set
 _WEIGHT_FLOOR = 0.001  # of the mean weight: a task that only spammers answered still gets a score
 _BASE_AFFINITY = 0.1  # workers with nothing in common still pull on each other
-_PRIOR_ANSWERS = 3  # average answers credited to every worker
 _PAIRS_PER_ANSWER, _PAIRS_ALWAYS = 8, 2**22  # the budget for worker similarity
 _BLOCK_FLOATS = 2**17  # of U, so that the NumPy backend's temporaries stay in the cache
 _BLAS_RANK = 48  # from here on dense products are most of a sweep, and NumPy's are the fastest
@@ -64,6 +65,8 @@ class MLJMF(Aggregator):
     """
 
     name = "mljmf"
+    scales = True
+    remembers = ("multi-label",)
 
     rank: Count | None = None
     alpha: NonNegative = 0.01
@@ -73,26 +76,28 @@ class MLJMF(Aggregator):
     max_iter: Steps = 10
     tol: NonNegative = 1e-3
 
-    def _fit(self, crowd: Crowd, engine: Engine) -> Estimate:
+    def _fit(self, crowd: AnyCrowd, engine: Engine) -> Estimate:
+        estimate, weight = self._factorise(crowd, engine)
+        estimate.proba = probabilities(crowd, self.scores_, weight)
+        return estimate
+
+    def _factorise(self, crowd: AnyCrowd, engine: Engine) -> tuple[Estimate, Floats]:
+        """All but the probabilities, and the weight of each worker's answers."""
         c, m = crowd.n_classes, crowd.n_workers
-        advice = "lower the rank, or use --method majority"
         require_memory(12 * c * c, f"mljmf on {c:,} labels", "use --method majority")
-        ticks = vote_counts(crowd)
-        gram = ticks.T @ ticks
-        del ticks
+        gram, sizes, record = engine.split(crowd, work=16 + c, sums=c * (m + c)).sum(_survey)
         k = self.rank_ = min(self.rank or _default_rank(gram), c)
-        require_memory(
-            crowd.n_answers * k + 4 * crowd.n_tasks * c + 8 * m * k, f"mljmf of rank {k:,}", advice
-        )
+        rows = crowd.n_answers * k + 4 * crowd.n_tasks * c if isinstance(crowd, Crowd) else 0
+        advice = "lower the rank, give --memory, or use --method majority"
+        require_memory(rows + 8 * m * k, f"mljmf of rank {k:,}", advice)
         correlation = label_correlation(gram)
         penalty = self.alpha * laplacian(correlation)
         v, tick_rows = _start(gram, correlation, k)
 
         chunks = engine.split(crowd, work=k * (k + 16), sums=m * (k + 2) + 2 * k * c)
-        votes = Votes.of(crowd)
-        blocks = chunks.map(_cut_blocks, tick_rows, *self._affinities(crowd, votes, engine))
-        judge = _Judge(crowd, votes)
-        skill = np.ones(m)
+        blocks = chunks.map(_cut_blocks, tick_rows, self._affinities(crowd, sizes, engine))
+        judge = Judge(record, crowd.history)
+        skill = judge.first_skill()
         weight = _answer_weights(skill, crowd)
         moments = _Moments(*(total / crowd.n_answers for total in blocks.sum(_start_moments)))
         convergence = Convergence(engine, self.name, self.max_iter, self.tol)
@@ -102,34 +107,36 @@ class MLJMF(Aggregator):
             scale = np.maximum(np.linalg.norm(core @ v.T, axis=1), 1e-12)
             core /= scale[:, None]  # without this, growing S would evade both penalties
             basis = core @ v.T
-            sums = blocks.sum(_sweep, basis, scale, weight, self.beta)
+            sums = blocks.update(_sweep, basis, scale, weight, self.beta)
             moments = sums.moments
             fit = np.vdot(moments.utu, basis @ basis.T) - 2 * np.vdot(moments.atu, basis.T)
-            convergence.record(weight @ judge.energy + fit + np.vdot(v, penalty @ v))
+            convergence.record(weight @ record.energy + fit + np.vdot(v, penalty @ v))
             skill = judge.skill(sums.by_worker, basis)
             weight = _answer_weights(skill, crowd)
 
         if self.raw_answers:
-            score = votes.group_sums(crowd.task, crowd.n_tasks, weight[crowd.worker])
+            self.scores_ = crowd.each(mean_vote, weight)
         else:
-            score = blocks.stack(_task_sums, weight) @ (core @ v.T)
-        score /= crowd.by_task(weight[crowd.worker])[:, None]
-        self.scores_, self.weights_ = score, _simplex(skill)
+            self.scores_ = blocks.stack(_mean_reconstructions, weight, core @ v.T)
+        self.weights_ = _simplex(skill)
         self.core_, self.label_factors_, self.label_correlation_ = core, v, correlation
         self._record(convergence)
-        estimate = score_estimate(crowd, score, weight[crowd.worker], skill)
-        estimate.worker_columns["weight"] = self.weights_
-        return estimate
+        return Estimate(None, skill, {"weight": self.weights_}, losses=judge.losses), weight
 
-    def _affinities(self, crowd: Crowd, votes: Votes, engine: Engine) -> tuple[Offsets, Floats]:
+    def _affinities(self, crowd: AnyCrowd, sizes: Tally, engine: Engine) -> Rows:
         """Per task, R + 0.1 between its answers. The most crowded tasks are left without."""
         if not self.beta:
-            return np.zeros(crowd.n_tasks + 1, np.int64), np.empty(0)
-        n_tasks = np.bincount(crowd.task_sizes)
-        size = np.arange(len(n_tasks))
+            return None
         budget = min(max(_PAIRS_PER_ANSWER * crowd.n_answers, _PAIRS_ALWAYS), 2**28)
-        largest = int((np.cumsum(n_tasks * size * (size - 1.0) / 2) <= budget).sum()) - 1
-        return task_affinities(crowd, votes, self.similarity, largest, _BASE_AFFINITY, engine)
+        largest = largest_within(sizes, sizes.keys * (sizes.keys - 1.0) / 2, budget)
+        if not largest:
+            return None
+        return task_affinities(crowd, self.similarity, largest, _BASE_AFFINITY, engine)
+
+
+def _survey(crowd: Crowd) -> tuple[Floats, Tally, Record]:
+    ticks = vote_counts(crowd)
+    return ticks.T @ ticks, crowd.size_tally, record_of(crowd)
 
 
 def _default_rank(gram: Floats) -> int:
@@ -153,7 +160,7 @@ def _simplex(skill: Floats) -> Floats:
     return weights / weights.sum() if weights.any() else np.full(len(skill), 1 / len(skill))
 
 
-def _answer_weights(skill: Floats, crowd: Crowd) -> Floats:
+def _answer_weights(skill: Floats, crowd: AnyCrowd) -> Floats:
     """(m,) the weight of each of a worker's answers. All answers' weights sum to 1."""
     weight = _simplex(skill) + _WEIGHT_FLOOR / len(skill)
     return weight / (weight @ crowd.worker_sizes)
@@ -181,12 +188,11 @@ class _Sums(NamedTuple):
     by_worker: Floats  # (m, k + 2): sums of y, a.z and z.z, where z = y B is the consensus faced
 
 
-def _cut_blocks(
-    chunk: Crowd, tick_rows: Floats, pair_start: Offsets, affinity: Floats
-) -> list[_Block]:
-    k = tick_rows.shape[1]
-    blocks = []
-    for span in spans(chunk.task_start, 1 + chunk.n_answers // max(_BLOCK_FLOATS // k, 1024)):
+def _cut_blocks(chunk: Crowd, tick_rows: Floats, squares: Squares | None) -> list[_Block]:
+    k, blocks = tick_rows.shape[1], []
+    pair_start, affinity = squares or (np.zeros(chunk.task_span.stop + 1, np.int64), np.empty(0))
+    n_blocks = 1 + chunk.n_answers // max(_BLOCK_FLOATS // k, 1024)
+    for span in spans(chunk.task_start, n_blocks) or [slice(0, 0)]:
         part = chunk.tasks_in(span)
         votes = Votes.of(part)
         ticks = votes._replace(value=(part.votes[1] > 0).astype(float), base=0.0)
@@ -198,8 +204,7 @@ def _cut_blocks(
 
 
 def _start_moments(blocks: list[_Block]) -> _Moments:
-    parts = (_Moments(b.votes.tdot(b.u), b.u.T @ b.u) for b in blocks)
-    return reduce(add, parts)
+    return added(_Moments(b.votes.tdot(b.u), b.u.T @ b.u) for b in blocks)
 
 
 def _update_labels(v: Floats, moments: _Moments, penalty: Floats) -> tuple[Floats, Floats]:
@@ -220,7 +225,7 @@ def _sweep(
     (k, c), base = basis.shape, blocks[0].votes.base
     table = np.ascontiguousarray(np.vstack([basis.T, base * basis.sum(axis=1)]))
     shared = (weight, scale, table, *signed_parts(basis @ basis.T), beta)
-    largest = max(block.crowd.task_sizes.max() for block in blocks)
+    largest = max(block.crowd.task_sizes.max(initial=0) for block in blocks)
     linear, above, below = np.empty((3, largest, k))
     scratch = linear, above, below, np.empty(largest), np.empty((2, k))
     by_worker, xtu, utu = np.zeros((len(weight), k + 2)), np.zeros((c + 1, k)), np.zeros((k, k))
@@ -231,34 +236,11 @@ def _sweep(
     return _Sums(_Moments(xtu[:c] + base * xtu[c], utu), by_worker)
 
 
-def _task_sums(blocks: list[_Block], weight: Floats) -> Floats:
-    sums = []
+def _mean_reconstructions(blocks: list[_Block], weight: Floats, basis: Floats) -> Floats:
+    scores = []
     for crowd, _, _, _, u in blocks:
-        sums.append(np.zeros((crowd.n_tasks, u.shape[1])))
+        sums, own = np.zeros((crowd.n_tasks, u.shape[1])), weight[crowd.worker]
         answer = np.arange(len(u), dtype=np.int32)
-        kernels.add_sparse_dot(crowd.task, answer, weight[crowd.worker], u, sums[-1], u.shape[1])
-    return np.concatenate(sums)
-
-
-class _Judge:
-    """A worker's skill is 1 - their loss against the consensus over that of their answers shuffled.
-
-    Shuffling a spammer's answers among their tasks changes nothing, so a spammer scores about 0.
-    """
-
-    def __init__(self, crowd: Crowd, votes: Votes) -> None:
-        shared = (crowd.task_sizes > 1)[crowd.task].astype(float)
-        self._count = crowd.by_worker(shared)
-        self.energy = crowd.by_worker(votes.norms)  # ||A_w||^2
-        self._norms = crowd.by_worker(shared * votes.norms)
-        self._totals = votes.group_sums(crowd.worker, crowd.n_workers, shared)  # (m, c)
-
-    def skill(self, sums: Floats, basis: Floats) -> Floats:
-        energy = self._norms + sums[:, -1]
-        chance = np.einsum("wk,wk->w", self._totals @ basis.T, sums[:, :-2])
-        loss = energy - 2 * sums[:, -2]
-        shuffled = energy - 2 * chance / np.maximum(self._count, 1)
-        prior = _PRIOR_ANSWERS / max(self._count.sum(), 1)
-        loss, shuffled = loss + prior * loss.sum(), shuffled + prior * shuffled.sum()
-        informative = shuffled > 1e-9 * (energy + prior * energy.sum())
-        return 1 - np.divide(loss, shuffled, out=np.ones_like(loss), where=informative)
+        kernels.add_sparse_dot(crowd.task, answer, own, u, sums, u.shape[1])
+        scores.append(sums @ basis / crowd.by_task(own)[:, None])
+    return np.concatenate(scores)

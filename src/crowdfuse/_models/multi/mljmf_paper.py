@@ -8,19 +8,19 @@ import numpy as np
 from ..._crowd import Crowd
 from ..._engine import Convergence, Engine
 from ..._estimate import Estimate
+from ..._inference.keyed_random import keyed_uniform, mix, structure_keys
 from ..._memory import require_memory
 from ..._params import Count, NonNegative, Positive, Steps
 from ..._types import Array, Floats
 from ..base import Aggregator
-from ..keyed_random import keyed_uniform, mix, structure_keys
 from .factors import (
     label_correlation,
     laplacian,
-    score_estimate,
     signed_parts,
     solve_core,
     update_factor,
 )
+from .scores import probabilities
 from .similarity import Similarity, similarity_matrix
 from .votes import Votes
 
@@ -68,7 +68,7 @@ class MLJMFPaper(Aggregator):
         summed = votes.group_sums(crowd.task, n)
         correlation = label_correlation(summed.T @ summed)
         penalty = self.alpha * laplacian(correlation)
-        similarity = similarity_matrix(crowd, votes, self.similarity, engine)
+        similarity = similarity_matrix(crowd, self.similarity, engine)
         pull = 2 * self.beta * similarity
         norms = crowd.by_worker(votes.norms)
 
@@ -104,9 +104,7 @@ class MLJMFPaper(Aggregator):
         self._record(convergence)
         # A* counts an absent worker as a vote of 0: rescale to the weight that is present.
         mean = self.scores_ / np.maximum(crowd.by_task(own), 1e-3 / m)[:, None]
-        estimate = score_estimate(crowd, mean, own, weights * m)
-        estimate.worker_columns["weight"] = weights
-        return estimate
+        return Estimate(probabilities(crowd, mean, weights), weights * m, {"weight": weights})
 
 
 def simplex_weights(loss: Floats, lam: float) -> Floats:

@@ -5,14 +5,17 @@ of ||a_wi||^2 ||a_pi||^2, and the cosine's inner product is tr(M). All run over 
 so no tasks x tasks matrix is formed.
 """
 
-from typing import Literal, NamedTuple
+from collections.abc import Iterator
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from ..._backend import kernels
+from ..._chunks import Largest, Rows
 from ..._crowd import Crowd
 from ..._engine import Engine
 from ..._groups import group_by, offsets, owners, spans
+from ..._spread import AnyCrowd, WorkerGroup
 from ..._types import Floats, Offsets
 from .votes import Votes
 
@@ -21,32 +24,36 @@ Similarity = Literal["rv", "cosine", "pearson"]
 _PAIRS_PER_CALL = 2**19
 
 
-class _Products(NamedTuple):
-    """R_wp = (the entry of `squares` - mean_w mean_p) scale_w scale_p."""
+class Squares(NamedTuple):
+    """A task with n answers has n x n values from its start, or none."""
 
-    start: Offsets  # (n_tasks + 1,) offsets into squares
-    squares: Floats
-    mean: Floats  # (n_workers,)
-    scale: Floats  # (n_workers,)
+    start: Offsets  # (n_tasks + 1,)
+    values: Floats
 
 
 def task_affinities(
-    crowd: Crowd, votes: Votes, kind: Similarity, largest_task: int, least: float, engine: Engine
-) -> tuple[Offsets, Floats]:
-    """For each task a square of least + R between its answers' authors, with a zero diagonal.
+    crowd: AnyCrowd, kind: Similarity, largest_task: int, least: float, engine: Engine
+) -> Rows:
+    """`Squares` of least + R between the authors of each task's answers, with a zero diagonal.
 
     Tasks with more than `largest_task` answers get no square, and do not count towards R.
     """
-    start, squares, mean, scale = _products(crowd, votes, kind, largest_task, engine)
-    kernels.products_to_affinities(
-        crowd.task_start, start, crowd.worker, mean, scale, least, squares
-    )
-    return start, squares
+    if isinstance(crowd, Crowd):
+        squares = _products(
+            WorkerGroup(crowd, slice(0, crowd.n_workers)), kind, largest_task, engine
+        )
+    else:
+        groups = crowd.changed(_small_tasks, largest_task).worker_groups()
+        found = groups.exchange(len(crowd.parts), _products_by_part, list, kind, largest_task)
+        squares = crowd.each(_placed, found, largest_task)
+    return crowd.each(_affinities, squares, *_norms(crowd, squares, kind), least)
 
 
-def similarity_matrix(crowd: Crowd, votes: Votes, kind: Similarity, engine: Engine) -> Floats:
+def similarity_matrix(crowd: Crowd, kind: Similarity, engine: Engine) -> Floats:
     """(n_workers, n_workers) R, clipped at 0, with a zero diagonal."""
-    start, squares, mean, scale = _products(crowd, votes, kind, crowd.n_workers, engine)
+    m = crowd.n_workers
+    start, squares = products = _products(WorkerGroup(crowd, slice(0, m)), kind, m, engine)
+    mean, scale = _norms(crowd, products, kind)
     task = owners(start)
     i, j = np.divmod(np.arange(len(task)) - start[task], crowd.task_sizes[task])
     first = crowd.task_start[task]
@@ -57,32 +64,89 @@ def similarity_matrix(crowd: Crowd, votes: Votes, kind: Similarity, engine: Engi
     return matrix
 
 
-def _products(
-    crowd: Crowd, votes: Votes, kind: Similarity, largest: int, engine: Engine
-) -> _Products:
-    m, c, task, worker = crowd.n_workers, crowd.n_classes, crowd.task, crowd.worker
-    sizes = np.where(crowd.task_sizes <= largest, crowd.task_sizes, 0)
-    start = offsets(sizes**2)
-    squares = np.empty(start[-1])
-    n_met = np.repeat(sizes, crowd.task_sizes)  # (n_answers,)
-    worker_start, answers = group_by(np.where(n_met > 0, worker, m), m + 1)
-    n_pairs = crowd.by_worker(n_met).astype(np.int64)
-    layout = answers, task, worker, crowd.task_start, start, *votes[:3], votes.norms, votes.base
+def _empty_squares(crowd: Crowd, largest: int) -> Squares:
+    start = offsets(np.where(crowd.task_sizes <= largest, crowd.task_sizes, 0) ** 2)
+    return Squares(start, np.zeros(start[-1]))
+
+
+def _products(group: WorkerGroup, kind: Similarity, largest: int, engine: Engine) -> Squares:
+    """The inner product of each two workers, the first of whom is in the group."""
+    crowd, first = group.crowd, group.workers.start
+    m, c, votes = crowd.n_workers, crowd.n_classes, Votes.of(crowd)
+    start, squares = _empty_squares(crowd, largest)
+    n_met = np.repeat(np.where(np.diff(start), crowd.task_sizes, 0), crowd.task_sizes)
+    worker_start, answers = group_by(np.where(n_met > 0, crowd.worker, m), m + 1)
+    n_pairs = crowd.by_worker(n_met).astype(np.int64)[group.workers]
+    layout: Any = answers, crowd.task, crowd.worker, crowd.task_start, start
+    layout = (*layout, *votes[:3], votes.norms, votes.base, kind == "rv")
 
     def fill(span: slice) -> None:
         link, left, right = np.empty((3, n_pairs[span].max()), np.int32)
-        scratch = np.full(m, -1, np.int32), link, left, right, np.zeros((c + 2, c))
-        run = worker_start[span.start : span.stop + 1]
-        kernels.worker_products(run, *layout, kind == "rv", *scratch, squares)
+        arrays: Any = np.full(m, -1, np.int32), link, left, right, np.zeros((c + 2, c)), squares
+        run = worker_start[first + span.start : first + span.stop + 1]
+        kernels.worker_products(run, *layout, *arrays)
 
-    list(engine.map(fill, spans(offsets(n_pairs), 1 + start[-1] // _PAIRS_PER_CALL)))
+    list(engine.map(fill, spans(offsets(n_pairs), 1 + n_pairs.sum() // _PAIRS_PER_CALL)))
+    return Squares(start, squares)
 
-    own, mean, scale = np.zeros((3, m))
-    active = n_pairs > 0
-    e = answers[worker_start[:m][active]]  # any answer has its author's own product on the diagonal
-    own[active] = squares[start[task[e]] + (e - crowd.task_start[task[e]]) * (sizes[task[e]] + 1)]
-    if kind == "pearson" and active.any():
-        totals = crowd.by_worker((n_met > 0) * votes.dot(np.ones((c, 1)))[:, 0])
-        mean = totals / np.sqrt(np.count_nonzero(sizes) * c)
-    np.power(own - mean**2, -0.5, out=scale, where=own - mean**2 > 1e-9 * own)
-    return _Products(start, squares, mean, scale)
+
+def _norms(crowd: AnyCrowd, squares: Rows, kind: Similarity) -> tuple[Floats, Floats]:
+    """(mean, scale), such that R_wp = (their product - mean_w mean_p) scale_w scale_p."""
+    own, totals, n_tasks = crowd.total(_own_products, squares, kind == "pearson")
+    mean = totals / np.sqrt(max(n_tasks * crowd.n_classes, 1))
+    spread = own.value - mean**2
+    return mean, np.power(spread, -0.5, out=np.zeros(len(mean)), where=spread > 1e-9 * own.value)
+
+
+def _own_products(crowd: Crowd, squares: Squares, centred: bool) -> tuple[Largest, Floats, int]:
+    own, totals = np.zeros((2, crowd.n_workers))
+    listed, e = np.diff(squares.start) > 0, np.full(crowd.n_workers, -1)
+    answers = np.flatnonzero(listed[crowd.task])
+    e[crowd.worker[answers]] = answers  # any answer has its author's own product on the diagonal
+    e = e[e >= 0]
+    t = crowd.task[e]
+    diagonal = squares.start[t] + (e - crowd.task_start[t]) * (crowd.task_sizes[t] + 1)
+    own[crowd.worker[e]] = squares.values[diagonal]
+    if centred:
+        row_sums = Votes.of(crowd).dot(np.ones((crowd.n_classes, 1)))[:, 0]
+        totals = crowd.by_worker(listed[crowd.task] * row_sums)
+    return Largest(own), totals, int(listed.sum())
+
+
+def _affinities(
+    crowd: Crowd, squares: Squares, mean: Floats, scale: Floats, least: float
+) -> Squares:
+    out = np.empty(len(squares.values))
+    kernels.products_to_affinities(
+        crowd.task_start, squares.start, crowd.worker, squares.values, mean, scale, least, out
+    )
+    return Squares(squares.start, out)
+
+
+# A pair's product needs all its shared tasks at once. So where the crowd lies in parts, tasks travel
+# to their workers' groups, and the products that are not 0 travel back.
+
+
+def _small_tasks(crowd: Crowd, largest: int) -> Crowd:
+    return crowd.take(np.flatnonzero(crowd.task_sizes <= largest))
+
+
+def _products_by_part(group: WorkerGroup, kind: Similarity, largest: int) -> Iterator[Any]:
+    start, squares = _products(group, kind, largest, Engine(None, 1, False))
+    entries = np.flatnonzero(squares)
+    task = np.searchsorted(start, entries, "right") - 1
+    columns = (
+        np.concatenate(group.tasks)[task],
+        (entries - start[task]).astype(np.int32),
+        squares[entries],
+    )
+    cuts = np.searchsorted(task, np.cumsum([len(tasks) for tasks in group.tasks])[:-1])
+    return zip(*(np.split(column, cuts) for column in columns), strict=True)
+
+
+def _placed(crowd: Crowd, found: list[Any], largest: int) -> Squares:
+    squares = _empty_squares(crowd, largest)
+    start = squares.start[np.flatnonzero(crowd.task_sizes <= largest)]
+    for task, place, value in found:
+        squares.values[start[task] + place] = value
+    return squares

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from ..._crowd import Crowd
 from ..._engine import Engine
 from ..._estimate import Estimate
+from ..._spread import AnyCrowd
 from ..._types import Floats
-from ..._votes import binary_crowds, require_table
+from ..._votes import binary_crowd, require_table, voted_tasks
 from ..base import Aggregator
 
 
@@ -19,26 +21,48 @@ class SingleLabel(Aggregator):
     """On multi-label answers a copy is fitted to each label's yes and no, and kept in
     `estimators_`. A worker's skill is then their mean over the labels."""
 
-    def _fit(self, crowd: Crowd, engine: Engine) -> Estimate:
-        n, c = crowd.n_tasks, crowd.n_classes
-        require_table(crowd)
+    def _fit(self, crowd: AnyCrowd, engine: Engine) -> Estimate:
+        if isinstance(crowd, Crowd):
+            require_table(crowd)
         if not crowd.multi_label:
             return self._fit_classes(crowd, engine)
-        proba = np.zeros((n, c))  # a label that nobody voted on is absent
+        c, columns = crowd.n_classes, []
         skill, n_labels = np.zeros((2, crowd.n_workers))
         self.estimators_ = [replace(self) for _ in range(c)]
-        parts = engine.track(enumerate(binary_crowds(crowd)), f"{self.name} per label", c)
-        for label, (binary, tasks) in parts:
+        for label in engine.track(range(c), f"{self.name} per label", c):
+            binary, proba = _binary(crowd, label), None
             if binary.n_answers:
                 estimate = self.estimators_[label]._fit_classes(binary, engine.quiet())
-                proba[tasks, label] = _rankable(*estimate.proba.T)
                 skill += np.where(binary.worker_sizes > 0, estimate.skill, 0)
                 n_labels += binary.worker_sizes > 0
+                proba = estimate.proba
+            columns.append(crowd.each(_column, label, proba))
         skill /= np.maximum(n_labels, 1)
-        return Estimate(proba, skill, description=f"{self.name}, once per label")
+        description = f"{self.name}, once per label"
+        return Estimate(crowd.each(_table, *columns), skill, description=description)
 
-    def _fit_classes(self, crowd: Crowd, engine: Engine) -> Estimate:
+    def _fit_classes(self, crowd: Any, engine: Engine) -> Estimate:
+        """`crowd` is as for `_fit`, and single-label."""
         raise NotImplementedError
+
+
+def _binary(crowd: AnyCrowd, label: int) -> AnyCrowd:
+    binary = crowd.changed(binary_crowd, label)
+    if crowd.side is None or binary.side is not crowd.side or binary.n_tasks == crowd.n_tasks:
+        return binary
+    tasks = np.flatnonzero(crowd.gather(crowd.each(voted_tasks, label)))
+    return replace(binary, side=crowd.side.for_tasks(tasks))
+
+
+def _column(crowd: Crowd, label: int, proba: Floats | None) -> Floats:
+    column = np.zeros(crowd.n_tasks)  # a label that nobody voted on is absent
+    if proba is not None:
+        column[voted_tasks(crowd, label)] = _rankable(*proba.T)
+    return column
+
+
+def _table(_: Crowd, *columns: Floats) -> Floats:
+    return np.column_stack(columns)
 
 
 def _rankable(no: Floats, yes: Floats) -> Floats:

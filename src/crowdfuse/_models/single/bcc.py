@@ -7,15 +7,22 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..._backend import kernels
+from ..._chunks import Chunks
 from ..._crowd import Crowd
-from ..._engine import Chunks, Convergence, Engine
+from ..._engine import Convergence, Engine
 from ..._estimate import Estimate
+from ..._inference.cells import CellChunk, Cells, split_cells
+from ..._inference.keyed_random import mix, structure_keys
+from ..._inference.posterior import (
+    Expected,
+    count_table,
+    expect_table,
+    start_shares,
+    table_posterior,
+)
 from ..._lazy import special
 from ..._params import Count, NonNegative, Steps
 from ..._types import Array, Floats
-from ..cells import CellChunk, Cells, split_cells
-from ..keyed_random import mix, structure_keys
-from ..posterior import Expected, count_table, expect_table, start_shares, table_posterior
 from .base import SingleLabel
 
 _RIGHT, _WRONG = 4.0, 1.0  # beta: the prior of a confusion row

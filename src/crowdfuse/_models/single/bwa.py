@@ -8,14 +8,16 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._backend import kernels
+from ..._chunks import Largest
 from ..._crowd import Crowd
-from ..._engine import Convergence, Engine, Largest
+from ..._engine import Convergence, Engine
 from ..._estimate import Estimate
+from ..._inference.posterior import start_shares
 from ..._memory import require_memory
 from ..._params import NonNegative, Positive, Steps
+from ..._spread import AnyCrowd
 from ..._types import Floats
 from ..._votes import gold_codes
-from ..posterior import start_shares
 from .base import SingleLabel
 
 
@@ -33,35 +35,49 @@ class BWA(SingleLabel):
     """
 
     name = "bwa"
+    scales = True
 
     prior_answers: Positive = 15.0
     strength: Positive = 1.0
     max_iter: Steps = 500
     tol: NonNegative = 1e-4
 
-    def _fit_classes(self, crowd: Crowd, engine: Engine) -> Estimate:
+    def _fit_classes(self, crowd: AnyCrowd, engine: Engine) -> Estimate:
         m, k, a = crowd.n_workers, crowd.n_classes, self.prior_answers
         require_memory(
             (7 * m + 4 * k) * k, f"bwa on {m:,} workers by {k:,} classes", "use --method one-coin"
         )
-        chunks = engine.split(crowd, work=8 + k, sums=m * k).map(
-            lambda chunk: (chunk, start_shares(chunk))
-        )
-        spread = chunks.sum(lambda chunk: chunk[0].task_sizes @ (chunk[1] * (1 - chunk[1])))
+        chunks = engine.split(crowd, work=8 + k, sums=m * k).map(_started)
+        spread = chunks.sum(_spread)
         b = np.maximum(a * 4 * (1 - 1 / k) * spread / crowd.n_answers, 1e-9)
-        sums = chunks.sum(_sweep, np.ones((m, k)), np.zeros(k), 0.0)  # leaves z at the vote shares
+        sums = chunks.update(_sweep, np.ones((m, k)), np.zeros(k), 0.0)  # z stays the vote shares
         convergence = Convergence(engine, self.name, self.max_iter, self.tol)
         for _ in convergence:
             precision = (a + crowd.worker_sizes[:, None]) / (b + np.maximum(sums.errors, 0))
-            sums = chunks.sum(
+            sums = chunks.update(
                 _sweep, precision, self.strength * sums.mass / crowd.n_tasks, self.strength
             )
-            convergence.record(sums.errors.sum() / crowd.n_answers, sums.change)
+            convergence.record(sums.errors.sum() / crowd.n_answers, sums.change.value)
         self._record(convergence)
-        proba = chunks.stack(lambda chunk: chunk[1] / (chunk[1] @ np.ones(k))[:, None])
-        return Estimate(
-            proba, 1 - sums.errors.sum(axis=1) / (2 * np.maximum(crowd.worker_sizes, 1))
-        )
+        skill = 1 - sums.errors.sum(axis=1) / (2 * np.maximum(crowd.worker_sizes, 1))
+        return Estimate(chunks.stack(_normalised), skill)
+
+
+class _Chunk(NamedTuple):
+    crowd: Crowd
+    z: Floats  # (n_tasks, n_classes)
+
+
+def _started(crowd: Crowd) -> _Chunk:
+    return _Chunk(crowd, start_shares(crowd))
+
+
+def _spread(chunk: _Chunk) -> Floats:
+    return chunk.crowd.task_sizes @ (chunk.z * (1 - chunk.z))
+
+
+def _normalised(chunk: _Chunk) -> Floats:
+    return chunk.z / (chunk.z @ np.ones(chunk.z.shape[1]))[:, None]
 
 
 class _Sums(NamedTuple):
@@ -70,19 +86,11 @@ class _Sums(NamedTuple):
     change: Largest
 
 
-def _sweep(chunk: tuple[Crowd, Floats], precision: Floats, pull: Floats, strength: float) -> _Sums:
+def _sweep(chunk: _Chunk, precision: Floats, pull: Floats, strength: float) -> _Sums:
     (crowd, z), k = chunk, len(pull)
     errors, totals = np.zeros(precision.shape), np.zeros((2, k))
+    answers = crowd.task_start, crowd.worker, crowd.label, gold_codes(crowd)
     kernels.weighted_average_sweep(
-        *(
-            crowd.task_start,
-            crowd.worker,
-            crowd.label,
-            gold_codes(crowd),
-            precision,
-            pull,
-            strength,
-        ),
-        *(np.eye(k), z, errors, totals, k),
+        *answers, precision, pull, strength, np.eye(k), z, errors, totals, k
     )
     return _Sums(errors, totals[0], Largest(totals[1].max() ** 0.5))

@@ -6,20 +6,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..._crowd import Crowd
 from ..._engine import Convergence, Engine
 from ..._estimate import Estimate
-from ..._params import NonNegative, Steps
-from ..._types import Floats
-from ..cells import Cells, split_cells
-from ..posterior import (
+from ..._inference.cells import Cells, split_cells
+from ..._inference.posterior import (
     LEAST_LIKELIHOOD,
     Expected,
+    class_prior,
     expect_table,
     start_shares,
     start_table,
     table_posterior,
 )
+from ..._params import NonNegative, Steps
+from ..._spread import AnyCrowd
+from ..._types import Floats
 from .base import SingleLabel
 
 FLOOR = 1e-10  # the least that a count or a probability may be in an M-step
@@ -44,26 +45,29 @@ class DawidSkene(SingleLabel):
     """
 
     name = "dawid-skene"
+    scales = True
+    remembers = ("single-label",)
 
     smoothing: NonNegative = 0.0
     max_iter: Steps = 100
     tol: NonNegative = 1e-5
 
-    def _fit_classes(self, crowd: Crowd, engine: Engine) -> Estimate:
+    def _fit_classes(self, crowd: AnyCrowd, engine: Engine) -> Estimate:
         cells, chunks = split_cells(crowd, engine, crowd.n_classes)
         sums = chunks.sum(start_table, len(cells.size))
-        table, prior = self._first_table(cells, sums.counts), sums.mass / crowd.n_tasks
-        last = None
+        counts = cells.with_past(sums.counts)
+        table, prior, last = self._first_table(cells, counts), class_prior(crowd, sums.mass), None
         convergence = Convergence(engine, self.name, self.max_iter, self.tol)
         for _ in convergence:
             last = table, prior
             sums = chunks.sum(expect_table, table, prior)
-            table, prior = self._table(cells, sums.counts), sums.mass / crowd.n_tasks
+            counts = cells.with_past(sums.counts)
+            table, prior = self._table(cells, counts), class_prior(crowd, sums.mass)
             convergence.record_gain(_objective(sums, *last, table, prior) / crowd.n_answers)
-        self._cells, self._rows, self._counts, self.prior_ = cells, table, sums.counts, prior
+        self._cells, self._rows, self._counts, self.prior_ = cells, table, counts, prior
         self._record(convergence)
-        proba = chunks.stack(table_posterior, *last) if last else start_shares(crowd)
-        return Estimate(proba, cells.accuracy(sums.counts))
+        proba = chunks.stack(table_posterior, *last) if last else crowd.each(start_shares)
+        return Estimate(proba, cells.accuracy(counts))
 
     @property
     def confusion_(self) -> Floats:

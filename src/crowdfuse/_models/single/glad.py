@@ -11,10 +11,10 @@ from ..._backend import kernels
 from ..._crowd import Crowd
 from ..._engine import Convergence, Engine
 from ..._estimate import Estimate
+from ..._inference.cells import CellChunk
+from ..._inference.posterior import expect_odds
 from ..._params import Count, NonNegative, Steps
 from ..._types import Floats
-from ..cells import CellChunk
-from ..posterior import expect_odds
 from .base import SingleLabel
 
 

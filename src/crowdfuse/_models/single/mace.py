@@ -8,15 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..._chunks import Chunks
 from ..._crowd import Crowd
-from ..._engine import Chunks, Convergence, Engine
+from ..._engine import Convergence, Engine
 from ..._estimate import Estimate
+from ..._inference.cells import CellChunk, Cells, split_cells
+from ..._inference.keyed_random import keyed_uniform, mix, structure_keys
+from ..._inference.posterior import bounded, expect_odds, odds_posterior
 from ..._lazy import special
 from ..._params import Count, NonNegative, Positive, Steps
 from ..._types import Floats
-from ..cells import CellChunk, Cells, split_cells
-from ..keyed_random import keyed_uniform, mix, structure_keys
-from ..posterior import bounded, expect_odds, odds_posterior
 from .base import SingleLabel
 
 _STRATEGY_PRIOR = 10.0  # pseudo-guesses of each label, in the variational form

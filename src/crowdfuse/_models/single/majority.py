@@ -7,7 +7,10 @@ import numpy as np
 from ..._crowd import Crowd
 from ..._engine import Engine
 from ..._estimate import Estimate, best_labels
-from ..._votes import agreement, set_agreement, split_votes, vote_shares
+from ..._inference.posterior import start_shares
+from ..._spread import AnyCrowd
+from ..._types import Floats
+from ..._votes import agreement, set_agreement, split_votes
 from ..base import Aggregator
 
 
@@ -20,10 +23,16 @@ class MajorityVote(Aggregator):
     """
 
     name = "majority"
+    scales = True
 
-    def _fit(self, crowd: Crowd, engine: Engine) -> Estimate:
+    def _fit(self, crowd: AnyCrowd, engine: Engine) -> Estimate:
+        shares = crowd.each(start_shares)
         if crowd.multi_label:
-            shares = crowd.with_gold_rows(vote_shares(crowd))
-            return Estimate(shares, set_agreement(crowd, best_labels(shares)[0]))
+            both, either = crowd.total(_matches, shares)
+            return Estimate(shares, np.divide(both, either, np.ones(len(both)), where=either > 0))
         agreeing = split_votes(crowd, engine).sum(agreement, np.ones(crowd.n_workers))
-        return Estimate(vote_shares(crowd), agreeing / np.maximum(crowd.worker_sizes, 1))
+        return Estimate(shares, agreeing / np.maximum(crowd.worker_sizes, 1))
+
+
+def _matches(crowd: Crowd, shares: Floats) -> Floats:
+    return set_agreement(crowd, best_labels(shares)[0])

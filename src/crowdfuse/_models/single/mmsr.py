@@ -12,14 +12,14 @@ from ..._crowd import Crowd
 from ..._engine import Convergence, Engine
 from ..._estimate import Estimate
 from ..._groups import spans
+from ..._inference.keyed_random import keyed_uniform, structure_keys
+from ..._inference.posterior import bounded, by_worker, odds_posterior
+from ..._inference.worker_pairs import worker_agreement
 from ..._lazy import sparse
 from ..._params import NonNegative, Steps
 from ..._types import Floats
-from ..keyed_random import keyed_uniform, structure_keys
-from ..posterior import bounded, by_worker, odds_posterior
-from ..worker_pairs import worker_agreement
+from ..._votes import gold_record
 from .base import SingleLabel
-from .weighted_vote import gold_record
 
 _FIT_ANSWERS = 10  # gold answers that weigh as much as the fitted skill
 
@@ -47,7 +47,7 @@ class MMSR(SingleLabel):
 
     def _fit_classes(self, crowd: Crowd, engine: Engine) -> Estimate:
         k, margin = max(crowd.n_classes, 2), min(crowd.n_tasks**-0.5, 0.5)
-        beyond_chance = worker_agreement(crowd, engine)
+        beyond_chance = worker_agreement(crowd)
         beyond_chance.data = (k * beyond_chance.data - 1) / (k - 1)
         met = np.diff(beyond_chance.indptr) > 0
         x = np.full(crowd.n_workers, 0.5)

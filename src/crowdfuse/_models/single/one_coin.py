@@ -7,20 +7,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._crowd import Crowd
 from ..._engine import Convergence, Engine
 from ..._estimate import Estimate
-from ..._params import NonNegative, Steps
-from ..._types import Floats
-from ..posterior import (
+from ..._inference.posterior import (
     Expected,
     bounded,
     by_worker,
+    class_prior,
     expect_odds,
     odds_posterior,
+    past_record,
     start_odds,
     start_shares,
 )
+from ..._params import NonNegative, Steps
+from ..._spread import AnyCrowd
+from ..._types import Floats
 from .base import SingleLabel
 from .dawid_skene import FLOOR
 
@@ -38,11 +40,13 @@ class OneCoin(SingleLabel):
     """
 
     name = "one-coin"
+    scales = True
+    remembers = ("single-label",)
 
     max_iter: Steps = 100
     tol: NonNegative = 1e-5
 
-    def _fit_classes(self, crowd: Crowd, engine: Engine) -> Estimate:
+    def _fit_classes(self, crowd: AnyCrowd, engine: Engine) -> Estimate:
         chunks = engine.split(crowd, work=8 + crowd.n_classes // 4, sums=crowd.n_workers)
         cells = chunks.map(by_worker)
         sums = cells.sum(start_odds, crowd.n_workers)
@@ -54,20 +58,24 @@ class OneCoin(SingleLabel):
             convergence.record_gain(_objective(sums, last, coins, crowd) / crowd.n_answers)
         self.prior_ = coins.prior
         self._record(convergence)
-        proba = cells.stack(odds_posterior, last.odds, last.prior) if last else start_shares(crowd)
-        return Estimate(proba, sums.counts / np.maximum(crowd.worker_sizes, 1))
+        proba = (
+            cells.stack(odds_posterior, last.odds, last.prior) if last else crowd.each(start_shares)
+        )
+        return Estimate(proba, coins.skill)
 
 
 class _Coins(NamedTuple):
-    right: Floats  # (n_workers,)
+    skill: Floats  # (n_workers,)
+    right: Floats
     wrong: Floats  # (n_workers,) for each wrong class
     prior: Floats
 
     @classmethod
-    def of(cls, sums: Expected, crowd: Crowd) -> _Coins:
-        skill = sums.counts / np.maximum(crowd.worker_sizes, 1)
-        right, wrong = coin_sides(skill, crowd.n_classes)
-        return cls(right, wrong, np.maximum(sums.mass / crowd.n_tasks, FLOOR))
+    def of(cls, sums: Expected, crowd: AnyCrowd) -> _Coins:
+        earlier, sizes = past_record(crowd)
+        skill = (sums.counts + earlier) / np.maximum(sizes, 1)
+        prior = np.maximum(class_prior(crowd, sums.mass), FLOOR)
+        return cls(skill, *coin_sides(skill, crowd.n_classes), prior)
 
     @property
     def odds(self) -> Floats:
@@ -80,7 +88,7 @@ def coin_sides(skill: Floats, n_classes: int) -> tuple[Floats, Floats]:
     return right, wrong
 
 
-def _objective(sums: Expected, old: _Coins, new: _Coins, crowd: Crowd) -> float:
+def _objective(sums: Expected, old: _Coins, new: _Coins, crowd: AnyCrowd) -> float:
     entropy = sums.log_likelihood - sums.counts @ np.log(old.odds) - sums.mass @ np.log(old.prior)
     fit = sums.counts @ np.log(new.odds) + crowd.worker_sizes @ np.log(new.wrong)
     return float(entropy + fit + np.vdot(sums.answer_mass, np.log(new.prior)))

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..._crowd import NO_GOLD, Crowd
+from ..._crowd import Crowd
 from ..._engine import Convergence, Engine
 from ..._errors import InputError
 from ..._estimate import Estimate
 from ..._params import Count, NonNegative, Share, Steps
-from ..._types import Floats
-from ..._votes import agreement, split_votes, weighted_shares
+from ..._spread import AnyCrowd
+from ..._votes import agreement, gold_record, split_votes, weighted_shares
 from .base import SingleLabel
 
 
@@ -74,8 +74,8 @@ class GoldMajority(SingleLabel):
 
     name = "gold-majority"
 
-    def _fit(self, crowd: Crowd, engine: Engine) -> Estimate:
-        if crowd.gold is None or (crowd.gold == NO_GOLD).all():
+    def _fit(self, crowd: AnyCrowd, engine: Engine) -> Estimate:
+        if not crowd.n_gold:
             raise InputError(
                 "gold-majority needs known labels: give --gold FILE, or gold= in Python"
             )
@@ -86,9 +86,3 @@ class GoldMajority(SingleLabel):
         typical = right.sum() / seen.sum() if seen.any() else 1.0
         skill = np.divide(right, seen, out=np.full(len(seen), typical), where=seen > 0)
         return Estimate(split_votes(crowd, engine).stack(weighted_shares, skill), skill)
-
-
-def gold_record(crowd: Crowd) -> tuple[Floats, Floats]:
-    """Each worker's right answers to gold tasks, and all their answers to them."""
-    truth = crowd.gold_or_none()[crowd.task]
-    return crowd.by_worker(truth == crowd.label), crowd.by_worker(truth != NO_GOLD)

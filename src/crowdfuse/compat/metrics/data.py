@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from ..._lazy import special
-from ..._quality.alpha import krippendorff_alpha, pairable_counts
+from ..._quality.agreement import alpha_by_distance, pairable_counts
 from ..._types import Floats
 from .._frames import Frame, aligned, factorize, require_columns
 from ..aggregation import MajorityVote
@@ -104,7 +104,7 @@ def alpha_krippendorff(
         if distance is None
         else np.array([[distance(a, b) for b in labels] for a in labels], float)
     )
-    return krippendorff_alpha(frame.crowd, table)
+    return alpha_by_distance(frame.crowd, table)
 
 
 def _skills_of(aggregator: Any) -> pd.Series:

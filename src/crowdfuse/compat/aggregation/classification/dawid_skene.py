@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ...._estimate import Estimate
-from ...._models.cells import Cells, find_cells
+from ...._inference.cells import Cells, find_cells
 from ...._models.single import dawid_skene, one_coin
 from ...._types import Floats
 from ..._frames import Frame, empty_series, stopping

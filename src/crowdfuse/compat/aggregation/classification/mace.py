@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ...._crowd import Crowd
-from ...._models.cells import Cells
+from ...._inference.cells import Cells
 from ...._models.single import mace
 from ...._types import Floats
 from ..._frames import Frame

@@ -7,9 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from .._backend import kernels
+from .._chunks import Chunks, Rows, Tally
 from .._crowd import Crowd
-from .._engine import Chunks, Engine
+from .._engine import Engine
 from .._memory import require_memory
+from .._spread import AnyCrowd
 from .._types import Array, Codes, Floats
 
 
@@ -18,9 +20,13 @@ class Cells(NamedTuple):
 
     worker: Codes  # (n_cells,)
     label: Codes  # (n_cells,)
-    size: Array  # (n_cells,) answers in the cell
+    size: Array  # (n_cells,) answers in the cell, with those of earlier batches
     n_workers: int
     n_classes: int
+    past: Floats | None = None  # (n_cells, n_classes) the counts of earlier batches
+
+    def with_past(self, counts: Floats) -> Floats:
+        return counts if self.past is None else counts + self.past
 
     def by_worker(self, table: Floats) -> Floats:
         """(n_workers, width): the sum of each worker's rows."""
@@ -57,25 +63,50 @@ class CellChunk(NamedTuple):
     cell: Codes  # (n_answers,)
 
 
-def find_cells(crowd: Crowd) -> tuple[Cells, Codes]:
+def find_cells(crowd: AnyCrowd) -> tuple[Cells, Rows]:
     """The cells, and each answer's."""
-    m, k = crowd.n_workers, crowd.n_classes
-    if m * k <= min(max(4 * crowd.n_answers, 2**16), 2**31 - 1):
-        cell = crowd.worker * np.int32(k) + crowd.label
-        size = np.bincount(cell, minlength=m * k)
-        keys = np.flatnonzero(size)
-        if len(keys) < m * k:
-            cell = (np.cumsum(size > 0, dtype=np.int32) - 1).take(cell)
-        size = size[keys]
+    m, k, history = crowd.n_workers, crowd.n_classes, crowd.history
+    dense = m * k <= min(max(4 * crowd.n_answers, 2**16), 2**24)
+    joint = crowd.each(_joint, dense)
+    if dense:
+        size = crowd.total(_dense_sizes, joint)
+        tally = Tally(np.flatnonzero(size), size[size > 0])
     else:
-        joint = crowd.worker * np.int64(k) + crowd.label
-        keys, inverse, size = np.unique(joint, return_inverse=True, return_counts=True)
-        cell = inverse.astype(np.int32)
-    worker, label = np.array(np.divmod(keys, k), np.int32)
-    return Cells(worker, label, size, m, k), cell
+        tally = crowd.total(_sparse_sizes, joint)
+    past = None
+    if history is not None:
+        keys = history.worker * np.int64(k) + history.label
+        tally = Tally(tally.keys, tally.sums * 1.0) + Tally.of(keys, history.counts.sum(axis=1))
+        past = np.zeros((len(tally.keys), k))
+        past[np.searchsorted(tally.keys, keys)] = history.counts
+    worker, label = np.array(np.divmod(tally.keys, k), np.int32)
+    cell = (
+        joint if len(worker) == m * k and dense else crowd.each(_places, joint, tally.keys, dense)
+    )
+    return Cells(worker, label, tally.sums, m, k, past), cell
 
 
-def split_cells(crowd: Crowd, engine: Engine, width: int) -> tuple[Cells, Chunks[CellChunk]]:
+def _joint(crowd: Crowd, dense: bool) -> Array:
+    return crowd.worker * (np.int32 if dense else np.int64)(crowd.n_classes) + crowd.label
+
+
+def _dense_sizes(crowd: Crowd, joint: Array) -> Array:
+    return np.bincount(joint, minlength=crowd.n_workers * crowd.n_classes)
+
+
+def _sparse_sizes(_: Crowd, joint: Array) -> Tally:
+    return Tally.of(joint)
+
+
+def _places(crowd: Crowd, joint: Array, keys: Array, dense: bool) -> Codes:
+    if not dense:
+        return np.searchsorted(keys, joint).astype(np.int32)
+    place = np.empty(crowd.n_workers * crowd.n_classes, np.int32)
+    place[keys] = np.arange(len(keys))
+    return place.take(joint)
+
+
+def split_cells(crowd: AnyCrowd, engine: Engine, width: int) -> tuple[Cells, Chunks[CellChunk]]:
     """The cells, and chunks that know each answer's, for tables with `width` columns."""
     cells, cell = find_cells(crowd)
     require_memory(

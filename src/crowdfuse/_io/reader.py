@@ -1,4 +1,4 @@
-"""`read`: whatever holds answers, as `Answers`."""
+"""Files and tables as `Rows`, by whichever layout or platform they have."""
 
 from __future__ import annotations
 
@@ -7,15 +7,9 @@ from itertools import islice
 from pathlib import PurePosixPath
 from typing import Any
 
-import numpy as np
-
 from .._account import Origin
-from .._answers import Answers, Unticked
-from .._coding import Rows, code_rows
-from .._errors import InputError, unknown
-from .._params import check
+from .._coding import Rows
 from .columns import Table
-from .extras import with_extras
 from .layouts.long import is_one_hot, read_long, read_one_hot
 from .layouts.wide import is_wide, read_wide
 from .merge import merge
@@ -39,69 +33,7 @@ FORMATS = (*_LAYOUTS, *(platform.name for platform in PLATFORMS), *_ALIASES)
 _SAMPLE = 1000  # records that may be needed to recognise a platform
 
 
-def read(
-    source: Any,
-    *,
-    format: str | None = None,
-    task_col: str | None = None,
-    worker_col: str | None = None,
-    label_col: str | None = None,
-    question: str | None = None,
-    multi_label: bool | None = None,
-    label_sep: str = "|",
-    unticked: Unticked | None = None,
-    classes: Any = None,
-    exact_labels: bool = False,
-    ignore_gold: bool = False,
-    sheet: str | None = None,
-    encoding: str | None = None,
-) -> Answers:
-    """Read answers from files or a table. The layout is recognised from the content.
-
-    Args:
-        source: a path, an open file or a list of them; a pandas, Polars or Arrow table; a dict of
-            columns; a tuple of task, worker and label arrays; or a list of per-worker matrices.
-        format: the layout or platform, where it is not recognised.
-        task_col, worker_col, label_col: column names. In a platform's export, `task_col` is the input
-            field that identifies a task, across files too.
-        question: which one to read, where an export has several.
-        multi_label: whether an answer is a set of labels. By default the data decides.
-        label_sep: what separates the labels in one cell.
-        unticked: what a label left unticked means: "no" (the default for tables) or "unknown".
-        classes: every label, in the order wanted. By default, those that occur, sorted.
-        exact_labels: keep labels and ids exactly as typed, even if they differ only by case or
-            surrounding spaces, or look like free text.
-        ignore_gold: do not use gold that comes with the answers.
-        sheet, encoding: of a workbook, and of text that is not UTF-8, UTF-16 or Windows-1252.
-
-    Raises:
-        InputError: with the file, the line and the cause.
-    """
-    given = {name: value for name, value in locals().items() if name != "source"}
-    if isinstance(source, Answers):
-        if any(
-            v is not None and v is not False for name, v in given.items() if name != "label_sep"
-        ):
-            raise InputError("reading options cannot change Answers that are already read")
-        return source
-    check(read, given)
-    if not label_sep:
-        raise InputError("the label separator must not be empty")
-    if format is not None and format not in FORMATS:
-        raise unknown("format", format, FORMATS)
-    if _is_matrices(source):
-        return Answers.from_matrices(source, classes=classes, unticked=unticked or "unknown")
-    rows = _Reader(Options(**{name: given[name] for name in Options.__dataclass_fields__})).rows(
-        source
-    )
-    rows.spelling = "exact" if exact_labels else "merge"
-    answers = Answers(
-        *code_rows(rows, multi_label=multi_label, unticked=unticked or "no", classes=classes)
-    )
-    return with_extras(answers, rows, label_sep, ignore_gold)
-
-
-class _Reader:
+class Reader:
     """Sends each table or file to its layout or platform."""
 
     def __init__(self, options: Options) -> None:
@@ -139,7 +71,7 @@ class _Reader:
 
     def _add_json(self, data: bytes, name: str, path: PurePosixPath) -> None:
         sample = (record for _, record in islice(json_records(data, name), _SAMPLE))
-        if platform := self._platform(sample):
+        if platform := self.platform(sample):
             self._gatherer(platform).add(
                 Origin(name, lambda line: f"line {line}"), path, json_records(data, name)
             )
@@ -150,7 +82,7 @@ class _Reader:
         options = self._options
         part: Rows | Gatherer
         by_hand = options.worker_col and options.format is None
-        if not by_hand and (platform := self._platform([dict.fromkeys(table.names, "")])):
+        if not by_hand and (platform := self.platform([dict.fromkeys(table.names, "")])):
             part = self._gatherer(platform)
             part.add(table.origin, path, enumerate(table.records()))
         else:
@@ -166,7 +98,7 @@ class _Reader:
         part.left_out.update(table.left_out)
         self._notes += table.notes
 
-    def _platform(self, records: Iterable[Any]) -> Platform | None:
+    def platform(self, records: Iterable[Any]) -> Platform | None:
         if (name := self._options.format) is not None:
             return next((p for p in PLATFORMS if p.name == _ALIASES.get(name, name)), None)
         objects = (record for record in records if isinstance(record, dict))
@@ -177,13 +109,3 @@ class _Reader:
             self._gatherers[platform.name] = Gatherer(platform, self._options)
             self._parts.append(self._gatherers[platform.name])
         return self._gatherers[platform.name]
-
-
-def _is_matrices(source: Any) -> bool:
-    if isinstance(source, np.ndarray):
-        return source.ndim == 3
-    return (
-        isinstance(source, list | tuple)
-        and len(source) > 0
-        and all(getattr(item, "ndim", 0) == 2 and hasattr(item, "dtype") for item in source)
-    )

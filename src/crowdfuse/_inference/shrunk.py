@@ -1,21 +1,28 @@
-"""The single-label models that `auto` averages. Priors keep each honest on a few answers."""
+"""Single-label models whose priors keep them honest on a few answers. `auto` pools them, and the
+workers' table is judged by one."""
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
-from ..._crowd import Crowd
-from ..._engine import Convergence, Engine
-from ..._estimate import Estimate
-from ..._types import Floats
-from ..cells import Cells, split_cells
-from ..posterior import (
+from .._chunks import Chunks
+from .._engine import Convergence, Engine
+from .._estimate import Estimate
+from .._memory import free_bytes
+from .._spread import AnyCrowd
+from .._types import Floats
+from .cells import CellChunk, Cells, split_cells
+from .posterior import (
     LEAST_LIKELIHOOD,
     bounded,
     by_worker,
+    class_prior,
     expect_odds,
     expect_table,
     odds_posterior,
+    past_record,
     start_odds,
     start_table,
     table_posterior,
@@ -31,52 +38,67 @@ def shrunk_skill(right: Floats, sizes: Floats, k: int) -> Floats:
     return (right + _PRIOR_ANSWERS * crowd) / (sizes + _PRIOR_ANSWERS)
 
 
-def one_coin(crowd: Crowd, engine: Engine) -> Estimate:
+def one_coin(crowd: AnyCrowd, engine: Engine) -> Estimate:
     """One accuracy per worker, and a flat class prior."""
-    k = crowd.n_classes
+    k, (earlier, sizes) = crowd.n_classes, past_record(crowd)
     chunks = engine.split(crowd, work=8 + k // 4, sums=crowd.n_workers).map(by_worker)
     sums, flat = chunks.sum(start_odds, crowd.n_workers), np.full(k, 1 / k)
-    convergence = Convergence(engine, "auto: one coin", _MAX_ITER, _TOL)
+    convergence = Convergence(engine, "one coin", _MAX_ITER, _TOL)
     for _ in convergence:
-        skill = shrunk_skill(sums.counts, crowd.worker_sizes, k)
+        skill = shrunk_skill(sums.counts + earlier, sizes, k)
         odds = bounded(skill / (1 - skill) * (k - 1))
         sums = chunks.sum(expect_odds, odds, flat)
         convergence.record(sums.log_likelihood + crowd.worker_sizes @ np.log(1 - skill))
     return Estimate(chunks.stack(odds_posterior, odds, flat), skill)
 
 
-def confusions(crowd: Crowd, engine: Engine, ordered: bool = False) -> Estimate:
+class Confusions(NamedTuple):
+    cells: Cells
+    chunks: Chunks[CellChunk]
+    table: Floats  # (n_cells, n_classes) the chance of the cell's label under each class
+    prior: Floats
+    skill: Floats
+
+    def estimate(self) -> Estimate:
+        return Estimate(self.chunks.stack(table_posterior, self.table, self.prior), self.skill)
+
+
+def confusions_fit(crowd: AnyCrowd) -> bool:
+    """Whether there is memory for `confusions`."""
+    m, k = crowd.n_workers, crowd.n_classes
+    needed = 8 * 10 * k * max(min(crowd.n_answers, m * k), m, k)
+    return needed <= 2**30 or needed <= free_bytes()
+
+
+def confusions(crowd: AnyCrowd, engine: Engine, ordered: bool = False) -> Confusions:
     """Dawid-Skene, with each matrix pulled to the crowd's pattern of errors at that worker's skill."""
-    k = crowd.n_classes
+    k, sizes = crowd.n_classes, past_record(crowd)[1]
     cells, chunks = split_cells(crowd, engine, k)
     sums = chunks.sum(start_table, len(cells.size))
-    convergence = Convergence(engine, "auto: confusions", _MAX_ITER, _TOL)
+    convergence = Convergence(engine, "confusions", _MAX_ITER, _TOL)
     for _ in convergence:
-        right = np.bincount(cells.worker, cells.diagonal(sums.counts), crowd.n_workers)
-        skill = shrunk_skill(right, crowd.worker_sizes, k)
-        table = (
-            _by_distance(cells, sums.counts) if ordered else _by_pattern(cells, sums.counts, skill)
-        )
-        table = _PRIOR_ANSWERS * table + sums.counts
-        table /= (cells.by_worker(sums.counts) + _PRIOR_ANSWERS).take(cells.worker, axis=0)
+        counts = cells.with_past(sums.counts)
+        right = np.bincount(cells.worker, cells.diagonal(counts), crowd.n_workers)
+        skill = shrunk_skill(right, sizes, k)
+        table = _by_distance(cells, counts) if ordered else _by_pattern(cells, counts, skill)
+        table = _PRIOR_ANSWERS * table + counts
+        table /= (cells.by_worker(counts) + _PRIOR_ANSWERS).take(cells.worker, axis=0)
         np.clip(table, LEAST_LIKELIHOOD, 1, out=table)
-        prior = (sums.mass + _PRIOR_ANSWERS) / (crowd.n_tasks + k * _PRIOR_ANSWERS)
+        prior = class_prior(crowd, sums.mass, _PRIOR_ANSWERS)
         sums = chunks.sum(expect_table, table, prior)
         convergence.record(sums.log_likelihood)
-    return Estimate(chunks.stack(table_posterior, table, prior), skill)
+    return Confusions(cells, chunks, table, prior, skill)
 
 
-def distances(crowd: Crowd, engine: Engine) -> Estimate:
+def distances(crowd: AnyCrowd, engine: Engine) -> Estimate:
     """For ordered classes: an answer grows less likely by a worker's own factor with each step from
     the truth, so the likeliest class is a weighted median."""
     cells, chunks = split_cells(crowd, engine, crowd.n_classes)
-    sums, flat = (
-        chunks.sum(start_table, len(cells.size)),
-        np.full(crowd.n_classes, 1 / crowd.n_classes),
-    )
-    convergence = Convergence(engine, "auto: distances", _MAX_ITER, _TOL)
+    flat = np.full(crowd.n_classes, 1 / crowd.n_classes)
+    sums = chunks.sum(start_table, len(cells.size))
+    convergence = Convergence(engine, "distances", _MAX_ITER, _TOL)
     for _ in convergence:
-        table = _by_distance(cells, sums.counts)
+        table = _by_distance(cells, cells.with_past(sums.counts))
         sums = chunks.sum(expect_table, table, flat)
         convergence.record(sums.log_likelihood)
     return Estimate(chunks.stack(table_posterior, table, flat), cells.accuracy(sums.counts))
@@ -84,14 +106,12 @@ def distances(crowd: Crowd, engine: Engine) -> Estimate:
 
 def _by_pattern(cells: Cells, counts: Floats, skill: Floats) -> Floats:
     """A table in which each worker is right at their skill, and errs as the whole crowd does."""
-    errors = cells._replace(worker=cells.label, n_workers=cells.n_classes).by_worker(
-        counts
-    )  # (given, true)
+    by_label = cells._replace(worker=cells.label, n_workers=cells.n_classes)
+    errors = by_label.by_worker(counts)  # (given, true)
     errors += _PRIOR_ANSWERS / cells.n_classes
     np.fill_diagonal(errors, 0)
-    table = (errors / errors.sum(axis=0)).take(cells.label, axis=0) * (1 - skill)[
-        cells.worker, None
-    ]
+    table = (errors / errors.sum(axis=0)).take(cells.label, axis=0)
+    table *= (1 - skill)[cells.worker, None]
     table[np.arange(len(table)), cells.label] = skill[cells.worker]
     return table
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from .._backend import kernels
 from .._crowd import NO_GOLD, Crowd
+from .._spread import AnyCrowd
 from .._types import Codes, Floats
 from .._votes import vote_shares
 from .cells import CellChunk
@@ -100,6 +101,21 @@ def start_odds(chunk: CellChunk, n_cells: int) -> Expected:
     crowd, shares = chunk.crowd, start_shares(chunk.crowd)
     own = shares.ravel().take(crowd.task * np.int64(crowd.n_classes) + crowd.label)
     return Expected(np.bincount(chunk.cell, own, n_cells), np.ones(len(shares)) @ shares, 0.0)
+
+
+def class_prior(crowd: AnyCrowd, mass: Floats, pull: float = 0.0) -> Floats:
+    """The classes' shares, from their expected tasks here and in earlier batches, plus `pull` each."""
+    if crowd.history is None:
+        return (mass + pull) / (crowd.n_tasks + crowd.n_classes * pull)
+    mass = mass + crowd.history.mass + pull
+    return mass / mass.sum()
+
+
+def past_record(crowd: AnyCrowd) -> tuple[Floats | float, Floats]:
+    """Each worker's right answers in earlier batches, and all their answers, then and now."""
+    if crowd.history is None:
+        return 0.0, crowd.worker_sizes
+    return crowd.history.right, crowd.history.sizes + crowd.worker_sizes
 
 
 def _priors(crowd: Crowd, prior: Floats) -> tuple[Floats, Codes]:

@@ -10,8 +10,6 @@ from .._crowd import Crowd
 from .._groups import owners
 from .._types import Array, Floats
 
-_ROUNDS = 2
-
 
 def answer_keys(crowd: Crowd) -> Array:
     """uint64 keys of what each answer says."""
@@ -23,12 +21,20 @@ def answer_keys(crowd: Crowd) -> Array:
 
 def structure_keys(crowd: Crowd) -> tuple[Array, Array]:
     """uint64 keys of the tasks and of the workers. Those that look alike share one."""
-    content = answer_keys(crowd)
-    task_key, worker_key = np.zeros(crowd.n_tasks, np.uint64), np.zeros(crowd.n_workers, np.uint64)
-    for _ in range(_ROUNDS):
-        task_key = np.add.reduceat(mix(content + worker_key[crowd.worker]), crowd.task_start[:-1])
-        np.add.at(worker_key, crowd.worker, mix(content + task_key[crowd.task]))
-    return task_key, worker_key
+    first = worker_keys(crowd, np.zeros(crowd.n_workers, np.uint64))
+    return task_keys(crowd, first), first + worker_keys(crowd, first)
+
+
+def task_keys(crowd: Crowd, worker_key: Array) -> Array:
+    keys = mix(answer_keys(crowd) + worker_key[crowd.worker])
+    return np.add.reduceat(keys, crowd.task_start[:-1])
+
+
+def worker_keys(crowd: Crowd, old: Array) -> Array:
+    """One round of hashing. It adds up over tasks."""
+    keys = np.zeros(crowd.n_workers, np.uint64)
+    np.add.at(keys, crowd.worker, mix(answer_keys(crowd) + task_keys(crowd, old)[crowd.task]))
+    return keys
 
 
 def keyed_uniform(keys: Array, width: int, *seeds: int) -> Floats:

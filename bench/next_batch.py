@@ -1,0 +1,44 @@
+"""Each public set cut into ten batches of tasks: every batch alone, against the model carried forward."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import crowdfuse as cf
+from bench.papers.common import arguments, frame, save
+
+
+def carried(answers, truth, method, seed=0):
+    task = pd.factorize(answers["task"])[0]
+    batch = np.random.default_rng(seed).permutation(task.max() + 1)[task] % 10
+    labels, model = {"alone": [], "carried": []}, None
+    with tempfile.TemporaryDirectory() as folder:
+        for _, rows in answers.groupby(batch):
+            labels["alone"].append(cf.aggregate(rows, method).to_pandas())
+            result = cf.aggregate(rows, method, model=model)
+            result.save_model(model := Path(folder, "crowd.model"))
+            labels["carried"].append(result.to_pandas())
+    scores = {name: cf.evaluate(pd.concat(tables), truth) for name, tables in labels.items()}
+    scores["at once"] = cf.evaluate(cf.aggregate(answers, method), truth)
+    return {name: score.get("micro_f1", score["accuracy"]) for name, score in scores.items()}
+
+
+def carried_on(folder, method):
+    sets = {
+        p.name: (frame(p / "answers.csv"), frame(p / "truth.csv")) for p in sorted(folder.iterdir())
+    }
+    return pd.DataFrame({name: carried(*pair, method) for name, pair in sets.items()}).T
+
+
+if __name__ == "__main__":
+    args = arguments(__doc__)
+    runs = [
+        ("single", "auto"),
+        ("single", "dawid-skene"),
+        ("single", "one-coin"),
+        ("multi", "auto"),
+    ]
+    means = {run: carried_on(args.data / run[0], run[1]).mean() for run in runs}
+    save(pd.DataFrame(means).T, args.out, "next_batch")

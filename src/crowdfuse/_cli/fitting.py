@@ -1,0 +1,81 @@
+"""The options and steps of the commands that fit a method."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from .._api import METHODS, estimator
+from .._errors import InputError
+from .._gold import read_gold
+from .._result import Result
+from .common import FILE, fit_options, options, order_option, parse_settings, reading_options, say
+
+fitting_options = options(
+    click.option(
+        "--method", default="auto", show_default=True, metavar="NAME", help=", ".join(METHODS)
+    ),
+    click.option(
+        "--set",
+        "settings",
+        multiple=True,
+        metavar="NAME=VALUE",
+        help="A parameter of the method; `crowdfuse info METHOD` lists them. May be repeated.",
+    ),
+    order_option,
+    fit_options,
+    click.option(
+        "--model", type=FILE, metavar="FILE", help="Judge with the history in this saved model."
+    ),
+    click.option(
+        "--memory", metavar="SIZE", help="Work through scratch files, in about this much: 2GB."
+    ),
+    click.option(
+        "--scheduler", metavar="ADDRESS", help="Work on the Dask cluster at this address."
+    ),
+    reading_options,
+)
+
+
+class Fit:
+    """Making one checks the method and its parameters, before any long work."""
+
+    def __init__(
+        self,
+        files: tuple[Path, ...],
+        method: str,
+        settings: tuple[str, ...],
+        order: list[str] | None,
+        gold: Path | None,
+        tasks: Path | None,
+        worker_features: Path | None,
+        threads: int | None,
+        seed: int,
+        model: Path | None,
+        **reading: Any,
+    ) -> None:
+        params: dict[str, Any] = {
+            "n_threads": threads,
+            "seed": seed,
+            "progress": sys.stderr.isatty(),
+        }
+        if order is not None:
+            if method != "auto":
+                raise InputError("--order needs the default method, auto")
+            params["order"] = order
+        self.estimator: Any = estimator(method, params | parse_settings(settings))
+        self.inputs = [*files, gold, tasks, worker_features]
+        self.saved_model, self.label_sep = model, reading["label_sep"]
+        self.side = {"tasks": tasks, "worker_features": worker_features}
+        self._files, self._gold, self._reading = files, gold, reading
+
+    def answers(self) -> Any:
+        answers = self.estimator._read(self._files, **self._reading)
+        say(str(answers.account))
+        return read_gold(answers, self._gold, self.label_sep)
+
+    def run(self) -> Result:
+        return self.estimator.fit(self.answers(), **self.side, model=self.saved_model).result_

@@ -1,0 +1,1 @@
+"""The steps of inference that methods and the judging of workers share."""

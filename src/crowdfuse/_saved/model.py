@@ -1,0 +1,17 @@
+"""A saved model: a `History` under names, so that it can meet another batch's codes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from .._history import History
+from .._lazy import pa
+
+
+@dataclass(frozen=True)
+class Model:
+    multi_label: bool
+    workers: pa.Array  # text
+    classes: pa.Array  # text
+    history: History
+    n_answers: int
