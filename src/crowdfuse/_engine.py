@@ -97,7 +97,7 @@ class Engine:
         """Runs of workers with their tasks, for work on pairs of workers."""
         if isinstance(crowd, Spread):
             return crowd.worker_groups()
-        runs = spans(offsets(crowd.worker_sizes), min(2 + crowd.n_answers // 2**22, 4))
+        runs = spans(offsets(crowd.worker_sizes), 1 + 3 * (crowd.n_answers > _CHUNK_WORK / 8))
         return self.chunks(WorkerGroup(crowd, run) for run in runs)
 
     def track(self, items: Iterable[T], title: str, total: int) -> Iterator[T]:

@@ -160,3 +160,47 @@ def products_to_affinities(
                 similarity = (products[row + j] - mean[w] * mean[p]) * scale[w] * scale[p]
                 squares[row + j] = least + min(max(similarity, 0.0), 1.0)
             squares[row + i] = 0.0
+
+
+def frequent_pairs(
+    worker_start: Offsets,  # (n + 1,) offsets into `answers`, for a run of workers
+    answers: Codes,  # grouped by worker
+    task: Codes,  # (n_answers,)
+    worker: Codes,  # (n_answers,)
+    label: Codes,  # (n_answers,)
+    task_start: Offsets,  # (n_tasks + 1,)
+    least: float,
+    share: float,
+    met: Out[Codes],  # scratch: (n_workers + 1,)
+    counts: Out[Codes],  # scratch, zero before and after: (2 n_workers,)
+    pairs: Out[Matrix],  # (room, 4): a worker of the run, another, tasks shared, tasks agreed
+) -> int:
+    """The pairs who agree on more than `least` tasks, and on `share` of those that they share.
+
+    Returns their number, which may be more than there was room for.
+    """
+    n_pairs = 0
+    for g in range(worker_start.shape[0] - 1):
+        n_met = 0
+        own = 0
+        for position in range(worker_start[g], worker_start[g + 1]):
+            e = answers[position]
+            own = worker[e]
+            for f in range(task_start[task[e]], task_start[task[e] + 1]):
+                met[n_met] = worker[f]
+                n_met += 1 if counts[2 * worker[f]] == 0 else 0
+                counts[2 * worker[f]] += 1
+                counts[2 * worker[f] + 1] += 1 if label[f] == label[e] else 0
+        for i in range(n_met):
+            other = met[i]
+            agreed = counts[2 * other + 1]
+            if agreed > least and agreed >= share * counts[2 * other] and other != own:
+                if n_pairs < pairs.shape[0]:
+                    pairs[n_pairs, 0] = own
+                    pairs[n_pairs, 1] = other
+                    pairs[n_pairs, 2] = counts[2 * other]
+                    pairs[n_pairs, 3] = agreed
+                n_pairs += 1
+            counts[2 * other] = 0
+            counts[2 * other + 1] = 0
+    return n_pairs

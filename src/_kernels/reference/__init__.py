@@ -6,7 +6,7 @@ from .grouping import group_by, last_of_key
 from .hashing import number_keys, text_keys
 from .logistic import add_meetings, glad_odds, glad_step, noisy_comparisons
 from .matching import add_worker_gradients, matching_odds, matching_slopes
-from .pairs import products_to_affinities, worker_products
+from .pairs import frequent_pairs, products_to_affinities, worker_products
 from .posterior import odds_posterior, table_posterior
 from .sparse import add_sparse_dot
 from .topics import add_text_topics, biterm_likelihood, biterm_sweep
@@ -23,6 +23,7 @@ __all__ = [
     "biterm_sweep",
     "choose_classes",
     "exp_digamma",
+    "frequent_pairs",
     "glad_odds",
     "glad_step",
     "group_by",

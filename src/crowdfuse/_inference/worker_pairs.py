@@ -6,21 +6,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._backend import kernels
 from .._chunks import Tally
 from .._crowd import Crowd
 from .._engine import Engine
-from .._groups import owners
+from .._groups import group_by, owners, spans
 from .._lazy import sparse
 from .._memory import require_memory
-from .._spread import AnyCrowd, WorkerGroup
+from .._spread import AnyCrowd, Spread, WorkerGroup
 from .._types import Array, Floats
-from .._votes import class_places, company, largest_within
+from .._votes import class_places, largest_within
 from .keyed_random import mix, structure_keys
 
 _CROWDED, _PANEL = 1000, 200  # answers on a task
 _ALIKE = 0.95  # of shared answers that are equal
 _SURPRISE = np.log(100)  # how unlikely so many equal answers must be
 _PAIRS_PER_ANSWER, _PAIRS_ALWAYS = 16, 2**24
+_ANSWERS_PER_CALL = 2**18
 
 
 class Pairs(NamedTuple):
@@ -44,7 +46,7 @@ def worker_agreement(crowd: Crowd) -> Any:
     require_memory(
         6 * n_pairs, f"comparing {n_pairs:,.0f} pairs of workers", "use --method one-coin"
     )
-    first, second, shared, agreed = _pairs(_meetings(crowd, panel), 0)
+    first, second, shared, agreed = _pairs(_meetings(crowd, panel))
     return sparse.csr_array((agreed / shared, (first, second)), (m, m))
 
 
@@ -56,16 +58,18 @@ def alike_pairs(crowd: AnyCrowd, engine: Engine) -> Pairs:
     largest = min(largest_within(sizes, sizes.keys**2.0, np.inf if few else budget), _CROWDED)
     if largest < sizes.keys.max(initial=0):
         crowd = crowd.changed(_without_crowded, largest)
-    found = [Pairs(*np.empty((2, 0), int), *np.empty((2, 0)))]
+    found = np.empty((0, 4))
     if crowd.n_answers:
         agreed, shared = crowd.total(_agreeing_pairs)
         usual = min((agreed + 1) / (shared + 2), 0.75)  # a large bloc raises it
         least = _SURPRISE / np.log(_ALIKE / usual)
-        if few:
-            found.append(_pairs(crowd.total(_meetings), 0, least))
+        if few and isinstance(crowd, Spread):  # adding up all pairs is cheaper than regrouping
+            found = np.column_stack(_pairs(crowd.total(_meetings)))
+            found = found[(found[:, 3] > least) & (found[:, 3] >= _ALIKE * found[:, 2])]
         else:
-            found += engine.worker_groups(crowd).results(_alike_in_group, least)
-    return Pairs(*map(np.concatenate, zip(*found, strict=True)))
+            found = np.concatenate([*engine.worker_groups(crowd).results(_alike_in_group, least)])
+    first, second, shared, agreed = found[np.lexsort((found[:, 1], found[:, 0]))].T
+    return Pairs(first.astype(np.int32), second.astype(np.int32), shared, agreed)
 
 
 def _size_tally(crowd: Crowd) -> Tally:
@@ -77,35 +81,49 @@ def _without_crowded(crowd: Crowd, largest: int) -> Crowd:
 
 
 def _agreeing_pairs(crowd: Crowd) -> tuple[float, float]:
-    n_same, n_others = company(crowd, np.ones(crowd.n_answers))
-    return n_same.sum(), n_others.sum()
+    n_equal = np.bincount(class_places(crowd.task, crowd.label, crowd.n_classes))
+    return n_equal @ (n_equal - 1), crowd.task_sizes @ (crowd.task_sizes - 1)
 
 
-def _alike_in_group(group: WorkerGroup, least: float) -> Pairs:
-    return _pairs(_meetings(group.crowd, None, group.workers), group.workers.start, least)
+def _alike_in_group(group: WorkerGroup, least: float) -> Floats:
+    crowd, first, m = group.crowd, group.workers.start, group.crowd.n_workers
+    own = np.flatnonzero((crowd.worker >= first) & (crowd.worker < group.workers.stop))
+    start, order = group_by(crowd.worker.take(own) - np.int32(first), group.workers.stop - first)
+    layout = (
+        own.astype(np.int32).take(order),
+        crowd.task,
+        crowd.worker,
+        crowd.label,
+        crowd.task_start,
+    )
+    scratch, found = (np.empty(m + 1, np.int32), np.zeros(2 * m, np.int32)), [np.empty((0, 4))]
+    for run in spans(start, 1 + len(own) // _ANSWERS_PER_CALL):
+        pairs, starts = np.empty((0, 4)), start[run.start : run.stop + 1]
+        n_pairs = 2**12
+        while n_pairs > len(pairs):
+            pairs = np.empty((n_pairs, 4))
+            n_pairs = kernels.frequent_pairs(starts, *layout, least, _ALIKE, *scratch, pairs)
+        found.append(pairs[:n_pairs].copy())
+    return np.concatenate(found)
 
 
-def _meetings(crowd: Crowd, place: Array | None = None, workers: slice = slice(None)) -> Any:
-    """Sparse (workers, n_workers): the places that two share, plus i times those they agree at."""
+def _meetings(crowd: Crowd, place: Array | None = None) -> Any:
+    """Sparse (n_workers, n_workers): the places that two share, plus i times those they agree at."""
+
+    def together(places: Array) -> Any:
+        shape = crowd.n_workers, places.max(initial=0) + 1
+        present = sparse.csr_array((np.ones(len(places)), (crowd.worker, places)), shape)
+        return present @ present.T
+
     place = crowd.task if place is None else place
-    choice = class_places(place, crowd.label, crowd.n_classes)
-    n_places, m = place.max(initial=0) + 1, crowd.n_workers
-    first, stop, _ = workers.indices(m)
-    own = np.flatnonzero((crowd.worker >= first) & (crowd.worker < stop))
-    rows, width = np.append(place, n_places + choice), n_places + choice.max(initial=0) + 1
-    present = sparse.csr_array((np.ones(len(rows)), (rows, np.tile(crowd.worker, 2))), (width, m))
-    theirs = np.tile(crowd.worker[own] - first, 2), np.append(place[own], n_places + choice[own])
-    return sparse.csr_array((np.repeat([1, 1j], len(own)), theirs), (stop - first, width)) @ present
+    return together(place) + 1j * together(class_places(place, crowd.label, crowd.n_classes))
 
 
-def _pairs(meetings: Any, first_worker: int, least: float | None = None) -> Pairs:
-    """All pairs of distinct workers, or those who are alike on more than `least` tasks."""
-    shared, agreed = meetings.data.real, meetings.data.imag
-    first = owners(meetings.indptr) + first_worker
-    keep = first != meetings.indices
-    if least is not None:
-        keep &= (agreed > least) & (agreed >= _ALIKE * shared)
-    return Pairs(first[keep], meetings.indices[keep], shared[keep], agreed[keep])
+def _pairs(meetings: Any) -> Pairs:
+    first = owners(meetings.indptr)
+    apart = first != meetings.indices
+    both = meetings.data[apart]
+    return Pairs(first[apart], meetings.indices[apart], both.real, both.imag)
 
 
 def _panels(crowd: Crowd) -> Array:

@@ -1,0 +1,60 @@
+"""The command on a folder of CSV files with text ids: `--memory 2GB` beside the fit in memory.
+
+Run with -s to see the figures. It needs about 15 GB of disk, and 12 GB of memory for the baseline.
+"""
+
+import sys
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from pyarrow import csv
+
+from bench.peak import peak_megabytes
+from crowdfuse.simulate._crowds import names, noisy_labels
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+
+PER_TASK, FILES_PER_ROUND = 5, 4
+
+
+@pytest.fixture(scope="module")
+def dump(size, tmp_path_factory):
+    """Each task's answers are in five different files, in no order."""
+    folder, random = tmp_path_factory.mktemp("dump"), np.random.default_rng(0)
+    n_tasks = size(100_000_000) // PER_TASK
+    m = max(n_tasks // 100, 10)
+    tasks, workers, classes = names("task-", n_tasks), names("worker-", m), names("class-", 5)
+    truth, accuracy = random.integers(5, size=n_tasks), random.beta(6, 2, m)
+    for turn in range(PER_TASK):
+        for i, task in enumerate(np.array_split(random.permutation(n_tasks), FILES_PER_ROUND)):
+            worker = random.integers(m // PER_TASK, size=len(task)) * PER_TASK + turn
+            label = noisy_labels(random, truth[task], accuracy[worker], 5)
+            columns = {
+                "task": tasks.take(task),
+                "worker": workers.take(worker),
+                "label": classes.take(label),
+            }
+            csv.write_csv(
+                pa.table(columns),
+                folder / f"{turn}-{i}.csv",
+                csv.WriteOptions(quoting_style="none"),
+            )
+    yield folder
+    for file in folder.iterdir():
+        file.unlink()
+
+
+@pytest.mark.parametrize("memory", [["--memory", "2GB"], []], ids=["on disk", "in memory"])
+@pytest.mark.parametrize("method", ["dawid-skene", "auto"])
+def test_large_dump(benchmark, dump, tmp_path, method, memory):
+    labels = tmp_path / "labels.parquet"
+    line = ["aggregate", str(dump), "-o", str(labels), "--method", method, *memory]
+    benchmark.group = f"large dump, {method}"
+    code = f"from crowdfuse._cli import run; assert run({line!r}) == 0"
+    megabytes = benchmark.extra_info["peak_megabytes"] = benchmark.pedantic(
+        peak_megabytes, (code,), rounds=1
+    )
+    print(f"\n{method} {' '.join(memory)}: {megabytes:,.0f} MB")
+    labels.unlink()
+    assert not memory or megabytes < 2500
