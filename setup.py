@@ -14,15 +14,15 @@ from _kernels.translate import translate
 PLATFORM = sysconfig.get_platform()
 MSVC = PLATFORM.startswith("win")
 
-GNU_FLAGS = [
-    *("-O3", "-g0", "-fno-math-errno", "-fno-trapping-math", "-fwrapv"),
-    "-ffp-contract=off",  # and no fast-math, so that both builds give the same bits
-]
+# One wheel serves Python 3.11 and later. Free-threaded builds have no stable ABI.
+ABI3 = sys.implementation.name == "cpython" and not sysconfig.get_config_var("Py_GIL_DISABLED")
+
+GNU_FLAGS = ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math", "-fwrapv", "-ffp-contract=fast"]
 FLAGS = ["/O2", "/fp:precise"] if MSVC else GNU_FLAGS
 # Each build's flags, and the doubles in its vectors. MSVC has no vector types, and is left to itself.
 BUILDS = {"_cython": (FLAGS, 1 if MSVC else 2)}
 if PLATFORM.endswith(("x86_64", "amd64")):
-    BUILDS["_avx2"] = ([*FLAGS, "/arch:AVX2"], 1) if MSVC else ([*FLAGS, "-mavx2"], 4)
+    BUILDS["_avx2"] = ([*FLAGS, "/arch:AVX2"], 1) if MSVC else ([*FLAGS, "-mavx2", "-mfma"], 4)
 
 
 def extensions() -> list[Extension]:
@@ -34,7 +34,13 @@ def extensions() -> list[Extension]:
         if not path.exists() or path.read_text("utf-8") != source:
             path.write_text(source, "utf-8")
         modules.append(
-            Extension(f"crowdfuse._kernels.{name}", [path.as_posix()], extra_compile_args=flags)
+            Extension(
+                f"crowdfuse._kernels.{name}",
+                [path.as_posix()],
+                extra_compile_args=flags,
+                define_macros=[("Py_LIMITED_API", "0x030B0000")] * ABI3,
+                py_limited_api=ABI3,
+            )
         )
     modules = cythonize(modules, quiet=True, nthreads=0)
     for module in modules:
@@ -55,5 +61,5 @@ setup(
     },
     include_package_data=False,
     ext_modules=extensions(),
-    options={"build_ext": {"parallel": 2}},
+    options={"build_ext": {"parallel": 2}, "bdist_wheel": {"py_limited_api": ABI3 and "cp311"}},
 )

@@ -6,6 +6,13 @@ import pytest
 def pytest_addoption(parser):
     parser.addoption("--scale", type=float, default=1.0, help="multiply every size by this")
 
+    parser.addoption("--tracked", action="store_true", help="only what bench.regression compares")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--tracked"):
+        items[:] = [item for item in items if "timed" in item.fixturenames]
+
 
 @pytest.fixture(scope="session")
 def size(request):
@@ -14,10 +21,12 @@ def size(request):
 
 
 @pytest.fixture
-def timed(benchmark):
+def timed(benchmark, request):
     """timed(group, work): time `work()`. A slow peer needs neither repeats nor a warm-up."""
 
     def run(group, work, slow=False):
+        if slow and request.config.getoption("--tracked"):
+            pytest.skip("one round is too few to compare")
         benchmark.group = group
         return benchmark.pedantic(work, rounds=1 if slow else 5, warmup_rounds=0 if slow else 1)
 

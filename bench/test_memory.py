@@ -24,6 +24,19 @@ def peak(benchmark):
     return run
 
 
+@pytest.mark.parametrize("side", ["crowdfuse.compat", "crowdkit"])
+def test_dawid_skene_memory(peak, size, tmp_path, side):
+    """The frame and the imports count on both sides. crowd-kit runs two iterations, to save minutes."""
+    path = str(tmp_path / "answers.parquet")
+    pq.write_table(table(size(10_000_000)), path)
+    code = f"""
+import pandas as pd
+from {side}.aggregation import DawidSkene
+DawidSkene(n_iter={2 if side == "crowdkit" else 20}, tol=float("-inf")).fit_predict(pd.read_parquet({path!r}))
+"""
+    assert peak(side, code) > 0
+
+
 def test_mljmf_memory(peak, size, tmp_path):
     path = str(tmp_path / "answers.parquet")
     pq.write_table(table(size(1_000_000), 10, multi_label=True), path)

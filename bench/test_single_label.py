@@ -21,7 +21,7 @@ WORK = {
     "MajorityVote": (1_000_000, 5, {}),
     "Wawa": (1_000_000, 5, {}),
     "DawidSkene": (1_000_000, 5, {"n_iter": 20, "tol": NEVER}),
-    "OneCoinDawidSkene": (100_000, 5, {"n_iter": 20, "tol": NEVER}),
+    "OneCoinDawidSkene": (1_000_000, 5, {"n_iter": 20, "tol": NEVER}),
     "GLAD": (20_000, 5, {"n_iter": 20, "tol": NEVER}),
     "MACE": (100_000, 5, {"n_iter": 20, "n_restarts": 1}),
     "KOS": (1_000_000, 2, {"n_iter": 20}),

@@ -1,59 +1,59 @@
-"""The Numba backend: each function of `loops`, compiled on first use and cached on disk."""
+"""The Numba backend: each function of `loops`, translated and compiled on first use, and cached on disk."""
 
-import functools
-import inspect
-import pkgutil
-import typing
+import ast
+import math
 from collections.abc import Callable
-from importlib import import_module
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numba
 from numba.extending import register_jitable
 
-from . import loops
-from .arrays import Width
-from .translate import FIXED_WIDTHS
+from .jit_vectors import SUPPORT
+from .translate import FIXED_WIDTHS, MATH, loop_functions
+from .translate.functions import arguments_of
+from .translate.python import python_text
+
+_OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}}
+_SCOPE = {"__name__": __name__, **SUPPORT, **{name: getattr(math, name) for name in MATH}}
 
 
-def _kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    try:
-        dispatcher = numba.njit(function, nogil=True, error_model="numpy", cache=True)
-    except RuntimeError:  # Numba found no folder that it may write its cache to
-        dispatcher = numba.njit(function, nogil=True, error_model="numpy")
-    hints = [parameter.annotation for parameter in inspect.signature(function).parameters.values()]
-    compiled: dict[int | None, Callable[..., Any]] = {}
+def _defined(node: ast.FunctionDef, path: Path, width: int | None = None) -> Any:
+    """Under the file name of its loops, which is how Numba finds and dates a cache."""
+    name, text = python_text(node, width)
+    exec(compile(text, path, "exec"), _SCOPE)
+    return _SCOPE[name]
 
-    @functools.wraps(function)
+
+def _kernel(node: ast.FunctionDef, path: Path) -> Callable[..., Any]:
+    arguments = arguments_of(node)
+
+    @cache
+    def compiled(width: int | None) -> Any:
+        function, signature = _defined(node, path, width), tuple(map(_type, arguments))
+        try:
+            return numba.njit(signature, nogil=True, cache=True, **_OPTIONS)(function)
+        except RuntimeError:  # Numba found no folder that it may write its cache to
+            return numba.njit(signature, nogil=True, **_OPTIONS)(function)
+
     def call(*args: Any) -> Any:
-        width = args[-1] if hints[-1] is Width and args[-1] in FIXED_WIDTHS else None
-        if width not in compiled:
-            types = [_type(hint, arg) for hint, arg in zip(hints, args, strict=True)]
-            if width is not None:
-                types[-1] = numba.types.literal(int(width))
-            compiled[width] = dispatcher.compile(tuple(types))
-        return compiled[width](*args)
+        fixed = arguments[-1].kind == "Width" and args[-1] in FIXED_WIDTHS
+        return compiled(int(args[-1]) if fixed else None)(*args)
 
     return call
 
 
-def _type(hint: Any, value: Any) -> Any:
-    if not hasattr(value, "shape") or not value.shape:
-        return numba.float64 if hint is float else numba.intp
-    output = typing.get_origin(hint) is typing.Annotated
-    return numba.types.Array(numba.from_dtype(value.dtype), value.ndim, "C", readonly=not output)
+def _type(argument: Any) -> Any:
+    name = {"double": "float64", "Py_ssize_t": "intp"}.get(argument.c_type, argument.c_type)
+    item = getattr(numba, name.removesuffix("_t"))
+    return (
+        numba.types.Array(item, argument.ndim, "C", bool(argument.const)) if argument.ndim else item
+    )
 
 
-def _kernels() -> dict[str, Any]:
-    kernels = {}
-    for entry in pkgutil.iter_modules(loops.__path__):
-        module = import_module(f"{loops.__name__}.{entry.name}")
-        for name, function in inspect.getmembers(module, inspect.isfunction):
-            if name.startswith("_"):
-                register_jitable(error_model="numpy", forceinline=True)(function)
-            else:
-                kernels[name] = _kernel(function)
-    return kernels
-
-
-globals().update(_kernels())
+for _path, _node in loop_functions():
+    if _node.name.startswith("_"):
+        register_jitable(forceinline=True, **_OPTIONS)(_defined(_node, _path))
+    else:
+        globals()[_node.name] = _kernel(_node, _path)

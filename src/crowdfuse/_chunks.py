@@ -41,7 +41,7 @@ class Chunks(Generic[T]):
 
     def stack(self, function: Callable[..., Array], *args: Any) -> Rows:
         """The chunks' rows, joined."""
-        return np.concatenate(list(self.results(function, *args)))
+        raise NotImplementedError
 
 
 class Parts(Chunks[T]):

@@ -17,10 +17,13 @@ from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar
 
+import numpy as np
+
 from ._chunks import Chunks
 from ._crowd import Crowd
 from ._groups import offsets, spans
 from ._spread import AnyCrowd, Spread, WorkerGroup
+from ._types import Array
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -110,6 +113,9 @@ class Engine:
         yield from tqdm(items, title, total, leave=False, delay=_PROGRESS_DELAY)
 
 
+SERIAL = Engine(None, 1, False)
+
+
 @contextmanager
 def running(n_threads: int | None = None, progress: bool = False) -> Iterator[Engine]:
     n_threads = n_threads or default_threads()
@@ -146,6 +152,18 @@ class _InMemory(Chunks[T]):
 
     def map(self, function: Callable[..., R], *args: Any) -> Chunks[R]:
         return self._engine.chunks(self.results(function, *args))
+
+    def stack(self, function: Callable[..., Array], *args: Any) -> Array:
+        parts = list(self.results(function, *args))
+        start = offsets(np.array([len(part) for part in parts]))
+        rows = np.empty((start[-1], *parts[0].shape[1:]), parts[0].dtype)
+        # Touching new pages is most of the cost of a copy, so the threads share it.
+        list(
+            self._engine.map(
+                lambda i: np.copyto(rows[start[i] : start[i + 1]], parts[i]), range(len(parts))
+            )
+        )
+        return rows
 
 
 class Convergence:

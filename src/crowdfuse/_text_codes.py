@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import os
+
 import numpy as np
 
 from ._backend import kernels
 from ._lazy import pa, pc
-from ._types import Codes
+from ._types import Array, Codes
 
 _EXACT_BYTES = 7  # texts this short have keys of their own
 _FIRST_BITS, _GROWTH_BITS = 14, 4
+_LEADING_BYTES = np.array([2**64 - 2 ** (64 - 8 * n) for n in range(9)], np.uint64)
 _MULTIPLIER = 0x9E3779B97F4A7C15 - 2**64  # 2^64 over the golden ratio, as a signed number
 
 
@@ -43,3 +46,19 @@ def text_codes(column: pa.ChunkedArray) -> tuple[Codes, pa.Array] | None:
     if longest > _EXACT_BYTES and not pc.all(pc.equal(values.take(codes), column)).as_py():
         return None
     return codes, values
+
+
+def text_order(values: pa.Array) -> Array:
+    """The order of distinct texts without nulls.
+
+    Ids mostly differ in the eight bytes after their common start, and numbers sort ten times as fast.
+    """
+    text = values.cast(pa.large_string())
+    ends = (end.as_py().encode() for end in pc.min_max(text).values())
+    start = np.frombuffer(text.buffers()[1], np.int64, text.offset + len(text) + 1)[text.offset :]
+    first = start[:-1] + len(os.path.commonprefix(list(ends)))  # noqa: RUF071
+    data = b"".join([text.buffers()[2] or b"", bytes(8)])
+    keys = np.ndarray(len(data) - 7, ">u8", data, strides=1)[first].astype(np.uint64)
+    keys &= _LEADING_BYTES[np.minimum(start[1:] - first, 8)]
+    order = np.argsort(keys)
+    return order if np.diff(keys[order]).all() else pc.sort_indices(text).to_numpy()

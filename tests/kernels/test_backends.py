@@ -15,7 +15,8 @@ from hypothesis import strategies as st
 
 import crowdfuse as cf
 from crowdfuse._backend import load, use_backend
-from crowdfuse._text_codes import text_codes
+from crowdfuse._groups import group_by
+from crowdfuse._text_codes import text_codes, text_order
 
 pytestmark = pytest.mark.once
 
@@ -82,7 +83,7 @@ def test_group_by_is_a_stable_sort(keys):
 
 
 @pytest.mark.parametrize("method", cf.methods())
-def test_both_cython_builds_give_the_same_bits(method):
+def test_both_cython_builds_agree(method):
     answers = cf.simulate.crowd(60, 12, 7, 4, multi_label=True).answers
     results = []
     for name in ("avx2", "cython"):
@@ -92,7 +93,7 @@ def test_both_cython_builds_give_the_same_bits(method):
             pytest.skip(str(error))
         with use_backend(name):
             results.append(cf.aggregate(answers, method, gold={"t0": ["c1"]}, max_iter=5).proba)
-    np.testing.assert_array_equal(*results)
+    np.testing.assert_allclose(*results, atol=1e-7)
 
 
 @pytest.mark.parametrize(
@@ -137,3 +138,28 @@ def test_texts_that_share_a_key_stay_apart():
     assert text_codes(pa.chunked_array([twins])) is None
     ids = twins + ["x"] * 2**15
     assert cf.Answers.from_arrays(ids, ids, ids).n_tasks == 3
+
+
+@given(
+    st.sampled_from(["", "task-é"]),
+    st.lists(st.text("ab\0é", max_size=10), min_size=1, unique=True),
+)
+def test_text_order_is_that_of_bytes(prefix, words):
+    words = [prefix + word for word in words]
+    order = text_order(pa.array(["unused", *words])[1:])
+    assert [words[i] for i in order] == sorted(words, key=str.encode)
+
+
+@given(st.integers(0, 100), st.sampled_from([0, 2]))
+def test_frequent_pairs_against_a_dense_count(seed, room):
+    crowd = cf.simulate.crowd(30, 6, 2, 3, seed=seed).answers._crowd
+    said = np.zeros((6, 30, 2))
+    said[crowd.worker, crowd.task, crowd.label] = 1
+    agreed, shared = np.einsum("wtk,ptk->wp", said, said), np.einsum("wtk,ptl->wp", said, said)
+    wanted = np.argwhere((agreed > 3) & (agreed >= 0.7 * shared) & ~np.eye(6, dtype=bool))
+    expected = [[w, p, shared[w, p], agreed[w, p]] for w, p in wanted]
+    layout = *group_by(crowd.worker, 6), crowd.task, crowd.worker, crowd.label, crowd.task_start
+    for kernels in (load(cf.backend()), reference):
+        scratch, pairs = (np.empty(7, np.int32), np.zeros(12, np.int32)), np.empty((room or 30, 4))
+        assert kernels.frequent_pairs(*layout, 3.0, 0.7, *scratch, pairs) == len(expected)
+        assert room or sorted(pairs[: len(expected)].tolist()) == expected

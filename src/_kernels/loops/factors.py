@@ -31,7 +31,7 @@ def sweep_answers(
     scale: Vector,  # (k,)
     table: Matrix,  # (c + 1, k): B', and then base times its column sums
     gram_plus: Matrix,  # (k, k): (B B')+
-    gram_minus: Matrix,  # (k, k): (B B')-
+    gram_minus: Matrix,  # (k, k): (B B')-, or no rows if that is zero
     beta: float,
     linear: Out[Matrix],  # scratch: (largest task, k)
     above: Out[Matrix],  # scratch: (largest task, k)
@@ -70,6 +70,7 @@ def sweep_answers(
                 minus = 0.0
                 for inner in range(k):
                     plus += u[first + i, inner] * gram_plus[inner, j]
+                for inner in range(gram_minus.shape[0]):
                     minus += u[first + i, inner] * gram_minus[inner, j]
                 below[i, j] = plus
                 above[i, j] = minus

@@ -44,22 +44,23 @@ def matching_slopes(
             g = 0.0
             for j in lanes(width):
                 g += x[task[first + i], j] * y[worker[first + i], j]
-            g = min(max(g, -35.0), 35.0)
             block[0, i] = g
-            loss -= target[first + i] * g
         for i in lanes(n):
-            odds = exp(block[0, i])
+            held = 0.0 - max(0.0 - max(block[0, i], -35.0), -35.0)
+            loss += (0.0 - held) * target[first + i]
+            odds = exp(held)
             block[0, i] = odds / (1.0 + odds) - target[first + i]
             block[1, i] = 1.0 + odds
-        pending = 1.0  # multiplied up, so that few logs are taken
+        for i in range(n // 16):  # multiplied up, so that few logs are taken
+            product = 1.0
+            for other in range(16):
+                product *= block[1, 16 * i + other]
+            loss += log(product)
+        for i in range(n - n % 16, n):
+            loss += log(block[1, i])
         for i in range(n):
-            pending *= block[1, i]
-            if pending > 1e250:
-                loss += log(pending)
-                pending = 1.0
             for j in lanes(width):
                 of_y[worker[first + i], j] += block[0, i] * x[task[first + i], j]
-        loss += log(pending)
         for i in range(n if of_x.shape[0] else 0):
             for j in lanes(width):
                 of_x[task[first + i], j] += block[0, i] * y[worker[first + i], j]

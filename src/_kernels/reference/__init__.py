@@ -9,6 +9,7 @@ from .matching import add_worker_gradients, matching_odds, matching_slopes
 from .pairs import frequent_pairs, products_to_affinities, worker_products
 from .posterior import odds_posterior, table_posterior
 from .sparse import add_sparse_dot
+from .tables import normalise_counts
 from .topics import add_text_topics, biterm_likelihood, biterm_sweep
 from .trimming import trimmed_ratios
 from .votes import add_votes, choose_classes, pass_messages, vote_agreement
@@ -32,6 +33,7 @@ __all__ = [
     "matching_slopes",
     "multiplicative_update",
     "noisy_comparisons",
+    "normalise_counts",
     "number_keys",
     "odds_posterior",
     "pass_messages",

@@ -43,14 +43,20 @@ def sweep_answers(
     own, task, m = weight[worker], owners(task_start), len(weight)
     shared = np.diff(task_start)[task] > 1
     u *= scale
-    linear, above, below = x @ table[:-1] + table[-1], u @ gram_minus, u @ gram_plus
+    linear, above, below = (
+        x @ table[:-1] + table[-1],
+        u[:, : len(gram_minus)] @ gram_minus,
+        u @ gram_plus,
+    )
 
     others = np.bincount(task, own)[task] - own
     y = group_sums(task_start, own, u).take(task, axis=0) - own[:, None] * u
     y *= np.divide(1, others, out=np.zeros(len(u)), where=shared)[:, None]
     by_worker[:, :k] += key_sums(worker, y, m)
     by_worker[:, k] += np.bincount(worker, np.einsum("ek,ek->e", y, linear), m)
-    energy = np.einsum("ek,ek->e", y, y @ (gram_plus - gram_minus))
+    energy = np.einsum(
+        "ek,ek->e", y, y @ (gram_plus - gram_minus if len(gram_minus) else gram_plus)
+    )
     by_worker[:, k + 1] += np.bincount(worker, energy, m)
 
     n_listed = (np.diff(pair_start) // np.diff(task_start))[task]

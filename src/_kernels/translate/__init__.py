@@ -1,11 +1,11 @@
-"""Writes the Cython module for `loops`, at build time. It needs only the standard library."""
+"""Rewrites `loops` for Cython, at build time, and for Numba. It needs only the standard library."""
 
 import ast
 from pathlib import Path
 
 from .functions import FIXED_WIDTHS, MATH, function_text, pointer_types, result_type
 
-__all__ = ["FIXED_WIDTHS", "translate"]
+__all__ = ["FIXED_WIDTHS", "MATH", "loop_functions", "translate"]
 
 _HERE = Path(__file__).parent
 _HEADER = '''\
@@ -35,17 +35,21 @@ _VECTOR = """\
     double add_lanes{n}(double, v{n})"""
 
 
+def loop_functions() -> list[tuple[Path, ast.FunctionDef]]:
+    return [
+        (path, node)
+        for path in sorted((_HERE.parent / "loops").glob("[!_]*.py"))
+        for node in ast.parse(path.read_text("utf-8")).body
+        if isinstance(node, ast.FunctionDef)
+    ]
+
+
 def translate(n_lanes: int, checked: bool = False) -> str:
     """The text of a `.pyx` file, for vectors of 1, 2 or 4 doubles.
 
     With `checked`, an index out of bounds ends the process.
     """
-    functions = [
-        node
-        for path in sorted((_HERE.parent / "loops").glob("[!_]*.py"))
-        for node in ast.parse(path.read_text("utf-8")).body
-        if isinstance(node, ast.FunctionDef)
-    ]
+    functions = [node for _, node in loop_functions()]
     floats = set(MATH) | {node.name for node in functions if result_type(node) == "double"}
     header = _HEADER.format(
         math=", ".join(MATH),

@@ -26,7 +26,7 @@ _ARRAYS = {
 }
 
 
-class _Argument(NamedTuple):
+class Argument(NamedTuple):
     name: str
     kind: str  # its annotation, without Out
     const: str
@@ -68,24 +68,33 @@ def result_type(function: ast.FunctionDef) -> str:
     return _SCALARS[ast.unparse(function.returns)]
 
 
-def _argument(node: ast.arg) -> _Argument:
+def arguments_of(function: ast.FunctionDef) -> list[Argument]:
+    return [_argument(arg) for arg in function.args.args]
+
+
+def flattened(function: ast.FunctionDef, checked: bool) -> ast.Module:
+    """A copy of its body, in which arrays are pointers."""
+    body = copy.deepcopy(function.body[bool(ast.get_docstring(function)) :])
+    ndim = {arg.name: arg.ndim for arg in arguments_of(function) if arg.ndim}
+    return _Flatten(ndim, checked).visit(ast.Module(body, []))
+
+
+def _argument(node: ast.arg) -> Argument:
     assert node.annotation is not None, "kernels annotate every argument"
     if isinstance(node.annotation, ast.Subscript):  # Out[...]
-        return _Argument(node.arg, ast.unparse(node.annotation.slice), "")
+        return Argument(node.arg, ast.unparse(node.annotation.slice), "")
     kind = ast.unparse(node.annotation)
-    return _Argument(node.arg, kind, "const " if kind in _ARRAYS else "")
+    return Argument(node.arg, kind, "const " if kind in _ARRAYS else "")
 
 
 def function_text(node: ast.FunctionDef, floats: set[str], n_lanes: int, checked: bool) -> str:
     """`floats` names the functions that return a double."""
-    arguments, result = [_argument(arg) for arg in node.args.args], result_type(node)
+    arguments, result = arguments_of(node), result_type(node)
     declared = _locals(node, floats | {arg.name for arg in arguments if arg.c_type == "double"})
-    flatten = _Flatten({arg.name: arg.ndim for arg in arguments if arg.ndim}, checked)
-    body = flatten.visit(ast.Module(node.body[bool(ast.get_docstring(node)) :], []))
 
     def c_function(name: str, constants: dict[str, int]) -> str:
         vectorise = Vectorise(1 if checked else n_lanes, constants)
-        code = ast.unparse(vectorise.visit(copy.deepcopy(body)))
+        code = ast.unparse(vectorise.visit(flattened(node, checked)))
         lines = [*declared, *(f"cdef {kind} {name}" for name, kind in vectorise.declared.items())]
         lines += [*(f"{name} = {value}" for name, value in constants.items()), code]
         return (

@@ -7,7 +7,8 @@ inside is shared, so that its running values stay in registers.
 
 import ast
 import copy
-from typing import NamedTuple
+from itertools import groupby
+from typing import NamedTuple, TypeGuard
 
 _BLOCK = 12  # the most columns that one pass holds
 
@@ -88,6 +89,9 @@ def _repeat(
         if isinstance(line, ast.For | ast.If):
             line.body = _repeat(line.body, j, varying, pieces)
             line.orelse = _repeat(line.orelse, j, varying, pieces)
+        elif _is_total(line, varying):
+            lines += _totals(line, [_OnePiece(j, varying, piece) for piece in pieces])
+            continue
         elif _names(line) & varying:
             lines += [_statement(line, _OnePiece(j, varying, piece)) for piece in pieces]
             continue
@@ -136,13 +140,28 @@ def _expression(text: str) -> ast.expr:
     return ast.parse(text, mode="eval").body
 
 
+def _is_total(line: ast.stmt, varying: set[str]) -> TypeGuard[ast.AugAssign]:
+    """Whether it adds values of the columns to a local from outside."""
+    match line:
+        case ast.AugAssign(ast.Name(total), ast.Add(), value):
+            return total not in varying and bool(_names(value) & varying)
+    return False
+
+
+def _totals(line: ast.AugAssign, pieces: list[_OnePiece]) -> list[ast.stmt]:
+    """Vectors of one size are added before their lanes are, which is the slow step."""
+    total, lines = ast.unparse(line.target), []
+    for n, group in groupby(pieces, lambda one: one.piece.size):
+        terms = " + ".join(f"({one.text(line.value)})" for one in group)
+        lines += ast.parse(f"{total} = add_lanes{n}({total}, {terms})").body
+    return lines
+
+
 def _statement(line: ast.stmt, one: _OnePiece) -> ast.stmt:
     n = one.piece.size
     match line:
         case ast.Assign([target], value):
             text = f"{one.text(target)} = splat{n}({one.text(value)})"
-        case ast.AugAssign(ast.Name(total), ast.Add(), value) if total not in one.varying:
-            text = f"{total} = add_lanes{n}({total}, {one.text(value)})"
         case ast.AugAssign(target, operator, value):
             text = f"{one.text(target)} = {one.text(ast.BinOp(target, operator, value))}"
         case _:

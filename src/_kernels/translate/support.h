@@ -7,7 +7,7 @@ __declspec(dllimport) int __stdcall IsProcessorFeaturePresent(unsigned long);
 #define HAS_AVX2() IsProcessorFeaturePresent(40)
 #elif defined(__x86_64__)
 #include <immintrin.h>
-#define HAS_AVX2() __builtin_cpu_supports("avx2")
+#define HAS_AVX2() (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
 #else
 #define HAS_AVX2() 0
 #endif
@@ -24,12 +24,11 @@ typedef double v1;
 static inline v1 max1v(v1 a, v1 b) { return a > b ? a : b; }
 static inline double add_lanes1(double sum, v1 x) { return sum + x; }
 
-/* Lanes are added in order, so that vectors of every length give the same bits. */
 #if defined(__GNUC__)
 typedef double v2 __attribute__((vector_size(16), aligned(8)));
 #define at2(p, i) ((v2*)((p) + (i)))
 #define splat2(x) ((x) - (v2){0})
-static inline double add_lanes2(double sum, v2 x) { return sum + x[0] + x[1]; }
+static inline double add_lanes2(double sum, v2 x) { return sum + (x[0] + x[1]); }
 #if defined(__x86_64__)
 #define max2v(a, b) ((v2)_mm_max_pd(a, b))
 #define sqrt2v(x) ((v2)_mm_sqrt_pd(x))
@@ -45,7 +44,7 @@ typedef double v4 __attribute__((vector_size(32), aligned(8)));
 #define splat4(x) ((x) - (v4){0})
 #define max4v(a, b) ((v4)_mm256_max_pd(a, b))
 #define sqrt4v(x) ((v4)_mm256_sqrt_pd(x))
-static inline double add_lanes4(double sum, v4 x) { return sum + x[0] + x[1] + x[2] + x[3]; }
+static inline double add_lanes4(double sum, v4 x) { return add_lanes2(sum, (v2){x[0], x[1]} + (v2){x[2], x[3]}); }
 #endif
 
 /* exp for |x| < 700, to about 1 ulp: x = n log 2 + r, a Taylor series in r, and n put in the

@@ -7,12 +7,22 @@ from typing import NamedTuple
 import numpy as np
 
 from .._backend import kernels
-from .._chunks import Chunks, Rows, Tally
+from .._chunks import Chunks, Tally
 from .._crowd import Crowd
 from .._engine import Engine
+from .._groups import offsets, spans
 from .._memory import require_memory
 from .._spread import AnyCrowd
 from .._types import Array, Codes, Floats
+
+
+class Prior(NamedTuple):
+    """Counts that are added to a table: to each cell, its pull times a row of the pattern."""
+
+    pull: Floats  # (n_cells,)
+    row: Codes  # (n_cells,)
+    pattern: Floats
+    total: float  # of a worker's added counts for one class, over all labels
 
 
 class Cells(NamedTuple):
@@ -25,6 +35,10 @@ class Cells(NamedTuple):
     n_classes: int
     past: Floats | None = None  # (n_cells, n_classes) the counts of earlier batches
 
+    @property
+    def keys(self) -> Array:
+        return self.worker * np.int64(self.n_classes) + self.label
+
     def with_past(self, counts: Floats) -> Floats:
         return counts if self.past is None else counts + self.past
 
@@ -36,6 +50,27 @@ class Cells(NamedTuple):
             self.worker, np.arange(n, dtype=np.int32), np.ones(n), table, sums, width
         )
         return sums
+
+    def normalised(
+        self,
+        engine: Engine,
+        counts: Floats,
+        prior: Prior,
+        floor: float = 0.0,
+        old: Floats | None = None,
+    ) -> tuple[Floats, Floats, float]:
+        """(each worker's counts and prior as shares, the (n_workers, width) totals, the counts' gain
+        in log-likelihood over an `old` table)"""
+        width = counts.shape[1]
+        start = offsets(np.bincount(self.worker, minlength=self.n_workers))
+        table, totals = np.empty(counts.shape), np.empty((self.n_workers, width))
+        shared = counts, floor, *prior, counts[:0] if old is None else old
+
+        def fill(run: slice) -> float:
+            starts = start[run.start : run.stop + 1]
+            return kernels.normalise_counts(starts, *shared, totals[run], table, width)
+
+        return table, totals, sum(engine.map(fill, spans(start, min(1 + counts.size // 2**16, 16))))
 
     def diagonal(self, table: Floats) -> Floats:
         """(n_cells,): each row's entry for its own label."""
@@ -63,16 +98,13 @@ class CellChunk(NamedTuple):
     cell: Codes  # (n_answers,)
 
 
-def find_cells(crowd: AnyCrowd) -> tuple[Cells, Rows]:
-    """The cells, and each answer's."""
+def find_cells(crowd: AnyCrowd, engine: Engine) -> Cells:
     m, k, history = crowd.n_workers, crowd.n_classes, crowd.history
-    dense = m * k <= min(max(4 * crowd.n_answers, 2**16), 2**24)
-    joint = crowd.each(_joint, dense)
-    if dense:
-        size = crowd.total(_dense_sizes, joint)
+    if _is_dense(crowd):
+        size = engine.split(crowd, work=4, sums=m * k).sum(_dense_sizes)
         tally = Tally(np.flatnonzero(size), size[size > 0])
     else:
-        tally = crowd.total(_sparse_sizes, joint)
+        tally = crowd.total(_sparse_sizes)
     past = None
     if history is not None:
         keys = history.worker * np.int64(k) + history.label
@@ -80,43 +112,41 @@ def find_cells(crowd: AnyCrowd) -> tuple[Cells, Rows]:
         past = np.zeros((len(tally.keys), k))
         past[np.searchsorted(tally.keys, keys)] = history.counts
     worker, label = np.array(np.divmod(tally.keys, k), np.int32)
-    cell = (
-        joint if len(worker) == m * k and dense else crowd.each(_places, joint, tally.keys, dense)
-    )
-    return Cells(worker, label, tally.sums, m, k, past), cell
+    return Cells(worker, label, tally.sums, m, k, past)
 
 
-def _joint(crowd: Crowd, dense: bool) -> Array:
-    return crowd.worker * (np.int32 if dense else np.int64)(crowd.n_classes) + crowd.label
-
-
-def _dense_sizes(crowd: Crowd, joint: Array) -> Array:
-    return np.bincount(joint, minlength=crowd.n_workers * crowd.n_classes)
-
-
-def _sparse_sizes(_: Crowd, joint: Array) -> Tally:
-    return Tally.of(joint)
-
-
-def _places(crowd: Crowd, joint: Array, keys: Array, dense: bool) -> Codes:
-    if not dense:
-        return np.searchsorted(keys, joint).astype(np.int32)
-    place = np.empty(crowd.n_workers * crowd.n_classes, np.int32)
+def with_cells(chunk: Crowd, keys: Array) -> CellChunk:
+    """`keys` is `Cells.keys`. An answer that has no cell gets any."""
+    if not _is_dense(chunk):
+        return CellChunk(chunk, np.searchsorted(keys[:-1], _keys(chunk)).astype(np.int32))
+    place = np.zeros(chunk.n_workers * chunk.n_classes, np.int32)
     place[keys] = np.arange(len(keys))
-    return place.take(joint)
+    return CellChunk(chunk, place.take(_keys(chunk)))
+
+
+def _is_dense(crowd: AnyCrowd) -> bool:
+    return crowd.n_workers * crowd.n_classes <= min(max(16 * crowd.n_answers, 2**16), 2**24)
+
+
+def _keys(crowd: Crowd) -> Array:
+    return crowd.worker * np.int64(crowd.n_classes) + crowd.label
+
+
+def _dense_sizes(crowd: Crowd) -> Array:
+    return np.bincount(_keys(crowd), minlength=crowd.n_workers * crowd.n_classes)
+
+
+def _sparse_sizes(crowd: Crowd) -> Tally:
+    return Tally.of(_keys(crowd))
 
 
 def split_cells(crowd: AnyCrowd, engine: Engine, width: int) -> tuple[Cells, Chunks[CellChunk]]:
     """The cells, and chunks that know each answer's, for tables with `width` columns."""
-    cells, cell = find_cells(crowd)
+    cells = find_cells(crowd, engine)
     require_memory(
         7 * len(cells.size) * width,
         f"a confusion table of {len(cells.size):,} rows by {width:,} columns",
         "use --method one-coin, which needs one number per worker",
     )
     chunks = engine.split(crowd, work=8 + width, sums=len(cells.size) * width)
-    return cells, chunks.map(_with_cells, cell)
-
-
-def _with_cells(chunk: Crowd, cell: Codes) -> CellChunk:
-    return CellChunk(chunk, cell[chunk.answer_span])
+    return cells, chunks.map(with_cells, cells.keys)

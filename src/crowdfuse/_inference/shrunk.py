@@ -13,7 +13,7 @@ from .._estimate import Estimate
 from .._memory import free_bytes
 from .._spread import AnyCrowd
 from .._types import Floats
-from .cells import CellChunk, Cells, split_cells
+from .cells import CellChunk, Cells, Prior, split_cells
 from .posterior import (
     LEAST_LIKELIHOOD,
     bounded,
@@ -80,10 +80,15 @@ def confusions(crowd: AnyCrowd, engine: Engine, ordered: bool = False) -> Confus
         counts = cells.with_past(sums.counts)
         right = np.bincount(cells.worker, cells.diagonal(counts), crowd.n_workers)
         skill = shrunk_skill(right, sizes, k)
-        table = _by_distance(cells, counts) if ordered else _by_pattern(cells, counts, skill)
-        table = _PRIOR_ANSWERS * table + counts
-        table /= (cells.by_worker(counts) + _PRIOR_ANSWERS).take(cells.worker, axis=0)
-        np.clip(table, LEAST_LIKELIHOOD, 1, out=table)
+        if ordered:
+            rows, pull = (
+                np.arange(len(counts), dtype=np.int32),
+                np.full(len(counts), _PRIOR_ANSWERS),
+            )
+            by_distance = Prior(pull, rows, _by_distance(cells, counts), _PRIOR_ANSWERS)
+            table = cells.normalised(engine, counts, by_distance)[0]
+        else:
+            table = _by_pattern(cells, counts, skill, engine)
         prior = class_prior(crowd, sums.mass, _PRIOR_ANSWERS)
         sums = chunks.sum(expect_table, table, prior)
         convergence.record(sums.log_likelihood)
@@ -104,15 +109,15 @@ def distances(crowd: AnyCrowd, engine: Engine) -> Estimate:
     return Estimate(chunks.stack(table_posterior, table, flat), cells.accuracy(sums.counts))
 
 
-def _by_pattern(cells: Cells, counts: Floats, skill: Floats) -> Floats:
-    """A table in which each worker is right at their skill, and errs as the whole crowd does."""
+def _by_pattern(cells: Cells, counts: Floats, skill: Floats, engine: Engine) -> Floats:
+    """The table under a prior in which each worker is right at their skill, and errs as the crowd does."""
     by_label = cells._replace(worker=cells.label, n_workers=cells.n_classes)
-    errors = by_label.by_worker(counts)  # (given, true)
-    errors += _PRIOR_ANSWERS / cells.n_classes
+    errors = by_label.by_worker(counts) + _PRIOR_ANSWERS / cells.n_classes  # (given, true)
     np.fill_diagonal(errors, 0)
-    table = (errors / errors.sum(axis=0)).take(cells.label, axis=0)
-    table *= (1 - skill)[cells.worker, None]
-    table[np.arange(len(table)), cells.label] = skill[cells.worker]
+    right = _PRIOR_ANSWERS * skill[cells.worker]
+    prior = Prior(_PRIOR_ANSWERS - right, cells.label, errors / errors.sum(axis=0), _PRIOR_ANSWERS)
+    table, totals, _ = cells.normalised(engine, counts, prior)
+    table[np.arange(len(table)), cells.label] += right / totals[cells.worker, cells.label]
     return table
 
 

@@ -80,7 +80,7 @@ def _without_crowded(crowd: Crowd, largest: int) -> Crowd:
     return crowd.take(np.flatnonzero(crowd.task_sizes <= largest))
 
 
-def _agreeing_pairs(crowd: Crowd) -> tuple[float, float]:
+def _agreeing_pairs(crowd: Crowd) -> tuple[Any, Any]:
     n_equal = np.bincount(class_places(crowd.task, crowd.label, crowd.n_classes))
     return n_equal @ (n_equal - 1), crowd.task_sizes @ (crowd.task_sizes - 1)
 

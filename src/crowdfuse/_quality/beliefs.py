@@ -12,6 +12,7 @@ from .._crowd import Crowd
 from .._engine import Engine
 from .._groups import owners, spans
 from .._inference import shrunk
+from .._inference.cells import with_cells
 from .._inference.screening import without
 from .._lazy import special
 from .._memory import require_memory
@@ -62,7 +63,7 @@ class _Classes(NamedTuple):
     def others(self, crowd: Crowd, posterior: Floats, said: Floats, counted: Mask) -> Floats:
         q = posterior.take(crowd.task, axis=0)
         if self.odds is None:
-            row = np.searchsorted(self.keys, crowd.worker * np.int64(crowd.n_classes) + crowd.label)
+            row = with_cells(crowd, self.keys).cell
             q /= self.table.take(np.where(counted, row, -1), axis=0)
         else:
             q /= 1 + said * (counted * (self.odds[crowd.worker] - 1))[:, None]
@@ -92,8 +93,7 @@ def _of_classes(crowd: AnyCrowd, engine: Engine) -> tuple[_Classes, Rows]:
         fit = shrunk.one_coin(crowd, engine)
         return _Classes(np.empty(0), np.empty(0), fit.skill / (1 - fit.skill) * (k - 1)), fit.proba
     model = shrunk.confusions(crowd, engine)
-    keys = model.cells.worker * np.int64(k) + model.cells.label
-    return _Classes(keys, np.vstack([model.table, np.ones(k)])), model.estimate().proba
+    return _Classes(model.cells.keys, np.vstack([model.table, np.ones(k)])), model.estimate().proba
 
 
 def _of_sets(crowd: AnyCrowd, engine: Engine) -> tuple[_Sets, Rows]:

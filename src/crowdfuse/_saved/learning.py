@@ -8,15 +8,16 @@ import numpy as np
 
 from .._columns import BLANK, as_text, positions
 from .._crowd import Crowd
+from .._engine import SERIAL
 from .._errors import InputError, counted, listed, warn
 from .._estimate import Estimate
 from .._history import History
-from .._inference.cells import CellChunk, find_cells
+from .._inference.cells import find_cells, with_cells
 from .._inference.posterior import Expected, count_table
 from .._lazy import pa, pc
 from .._memory import require_memory
 from .._spread_answers import AnyAnswers
-from .._types import Codes, Floats
+from .._types import Array, Codes, Floats
 from .model import Model
 
 
@@ -61,9 +62,9 @@ def learned(
         history = History(no_cells, no_cells, np.empty((0, k)), np.zeros(k), losses, evidence)
     else:
         crowd = replace(answers._crowd, history=None)
-        cells, cell = find_cells(crowd)
+        cells = find_cells(crowd, SERIAL)
         require_memory(4 * len(cells.size) * k, "the model", "use fewer classes")
-        sums = crowd.total(_counts, cell, estimate.proba, len(cells.size))
+        sums = crowd.total(_counts, estimate.proba, cells.keys)
         history = History(
             cells.worker, cells.label, sums.counts, sums.mass, np.zeros((m, 2)), evidence
         )
@@ -84,8 +85,8 @@ def learned(
     return Model(answers.multi_label, workers, as_text(answers._class_ids), history, n_answers)
 
 
-def _counts(crowd: Crowd, cell: Codes, proba: Floats, n_cells: int) -> Expected:
-    return count_table(CellChunk(crowd, cell), np.ascontiguousarray(proba), n_cells)
+def _counts(crowd: Crowd, proba: Floats, keys: Array) -> Expected:
+    return count_table(with_cells(crowd, keys), np.ascontiguousarray(proba), len(keys))
 
 
 def _class_codes(model: Model, answers: AnyAnswers) -> Codes:

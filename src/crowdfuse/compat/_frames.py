@@ -15,7 +15,7 @@ from .._crowd import NO_GOLD, Crowd
 from .._engine import running
 from .._estimate import Estimate, best_class
 from .._groups import group_by
-from .._lazy import pc
+from .._text_codes import text_order
 from .._types import Array, Codes, Floats
 
 ROLES = ("task", "worker", "label")
@@ -29,8 +29,8 @@ def factorize(column: pd.Series, sort: bool = True) -> tuple[Codes, pd.Index]:
         and len(column)
     ):
         codes, values = dictionary(as_column(column, str(column.name)))
-        if sort:
-            order = pc.sort_indices(values).to_numpy()
+        if sort and len(values):
+            order = text_order(values)
             rank = np.full(len(order) + 1, -1, np.int32)
             rank[order] = np.arange(len(order))
             codes, values = rank.take(codes), values.take(order)

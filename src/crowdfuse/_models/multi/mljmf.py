@@ -224,7 +224,8 @@ def _sweep(
     """Compare each answer with its task's consensus, update U in place, and sum its moments."""
     (k, c), base = basis.shape, blocks[0].votes.base
     table = np.ascontiguousarray(np.vstack([basis.T, base * basis.sum(axis=1)]))
-    shared = (weight, scale, table, *signed_parts(basis @ basis.T), beta)
+    plus, minus = signed_parts(basis @ basis.T)
+    shared = weight, scale, table, plus, minus if minus.any() else minus[:0], beta
     largest = max(block.crowd.task_sizes.max(initial=0) for block in blocks)
     linear, above, below = np.empty((3, largest, k))
     scratch = linear, above, below, np.empty(largest), np.empty((2, k))

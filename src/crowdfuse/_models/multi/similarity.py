@@ -13,7 +13,7 @@ import numpy as np
 from ..._backend import kernels
 from ..._chunks import Largest, Rows
 from ..._crowd import Crowd
-from ..._engine import Engine
+from ..._engine import SERIAL, Engine
 from ..._groups import group_by, offsets, owners, spans
 from ..._spread import AnyCrowd, WorkerGroup
 from ..._types import Floats, Offsets
@@ -132,7 +132,7 @@ def _small_tasks(crowd: Crowd, largest: int) -> Crowd:
 
 
 def _products_by_part(group: WorkerGroup, kind: Similarity, largest: int) -> Iterator[Any]:
-    start, squares = _products(group, kind, largest, Engine(None, 1, False))
+    start, squares = _products(group, kind, largest, SERIAL)
     entries = np.flatnonzero(squares)
     task = np.searchsorted(start, entries, "right") - 1
     columns = (

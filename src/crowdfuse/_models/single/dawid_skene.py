@@ -8,9 +8,8 @@ import numpy as np
 
 from ..._engine import Convergence, Engine
 from ..._estimate import Estimate
-from ..._inference.cells import Cells, split_cells
+from ..._inference.cells import Cells, Prior, split_cells
 from ..._inference.posterior import (
-    LEAST_LIKELIHOOD,
     Expected,
     class_prior,
     expect_table,
@@ -56,14 +55,21 @@ class DawidSkene(SingleLabel):
         cells, chunks = split_cells(crowd, engine, crowd.n_classes)
         sums = chunks.sum(start_table, len(cells.size))
         counts = cells.with_past(sums.counts)
-        table, prior, last = self._first_table(cells, counts), class_prior(crowd, sums.mass), None
+        table, prior, last = (
+            self._first_table(cells, counts, engine),
+            class_prior(crowd, sums.mass),
+            None,
+        )
         convergence = Convergence(engine, self.name, self.max_iter, self.tol)
         for _ in convergence:
             last = table, prior
             sums = chunks.sum(expect_table, table, prior)
             counts = cells.with_past(sums.counts)
-            table, prior = self._table(cells, counts), class_prior(crowd, sums.mass)
-            convergence.record_gain(_objective(sums, *last, table, prior) / crowd.n_answers)
+            (table, gain), prior = (
+                self._table(cells, counts, engine, table),
+                class_prior(crowd, sums.mass),
+            )
+            convergence.record_gain((_objective(sums, last[1], prior) + gain) / crowd.n_answers)
         self._cells, self._rows, self._counts, self.prior_ = cells, table, counts, prior
         self._record(convergence)
         proba = chunks.stack(table_posterior, *last) if last else crowd.each(start_shares)
@@ -71,29 +77,30 @@ class DawidSkene(SingleLabel):
 
     @property
     def confusion_(self) -> Floats:
-        totals = self._totals(self._cells, np.maximum(self._counts, FLOOR))[:, :, None]
+        totals = self._cells.by_worker(np.maximum(self._counts, FLOOR))[:, :, None]
+        totals += self.smoothing * self._cells.n_classes
         return self._cells.dense(self._rows, self.smoothing / np.maximum(totals, FLOOR))
 
-    def _first_table(self, cells: Cells, counts: Floats) -> Floats:
-        return self._table(cells, counts)
+    def _first_table(self, cells: Cells, counts: Floats, engine: Engine) -> Floats:
+        return self._table(cells, counts, engine)[0]
 
-    def _table(self, cells: Cells, counts: Floats) -> Floats:
-        counts = np.maximum(counts, FLOOR)
-        totals = self._totals(cells, counts).take(cells.worker, axis=0)
-        counts += self.smoothing
-        counts /= totals
-        return np.maximum(counts, LEAST_LIKELIHOOD, out=counts)
+    def _table(
+        self, cells: Cells, counts: Floats, engine: Engine, old: Floats | None = None
+    ) -> tuple[Floats, float]:
+        n, k = counts.shape
+        even = Prior(
+            np.full(n, float(self.smoothing)),
+            np.zeros(n, np.int32),
+            np.ones((1, k)),
+            self.smoothing * k,
+        )
+        table, _, gain = cells.normalised(engine, counts, even, FLOOR, old)
+        return table, gain
 
-    def _totals(self, cells: Cells, counts: Floats) -> Floats:
-        return cells.by_worker(counts) + self.smoothing * cells.n_classes
 
-
-def _objective(
-    sums: Expected, old: Floats, old_prior: Floats, table: Floats, prior: Floats
-) -> float:
-    # The posterior is old * old_prior / likelihood, so its entropy follows from the sums.
+def _objective(sums: Expected, old_prior: Floats, prior: Floats) -> float:
+    """But for the tables' gain. The posterior is the old table times the old prior over the
+    likelihood, so its entropy follows from the sums."""
     entropy = sums.log_likelihood - sums.mass @ np.log(np.maximum(old_prior, FLOOR))
-    gain = np.vdot(sums.counts, np.log(table / old))
-    return float(
-        entropy + gain + (np.ones(len(old)) @ sums.counts) @ np.log(np.maximum(prior, FLOOR))
-    )
+    by_class = np.ones(len(sums.counts)) @ sums.counts
+    return float(entropy + by_class @ np.log(np.maximum(prior, FLOOR)))

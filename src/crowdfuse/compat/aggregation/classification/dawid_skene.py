@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from ...._engine import SERIAL, Engine
 from ...._estimate import Estimate
 from ...._inference.cells import Cells, find_cells
 from ...._models.single import dawid_skene, one_coin
@@ -47,9 +48,9 @@ class DawidSkene(Probabilistic):
         first_errors = []
 
         class Started(dawid_skene.DawidSkene):
-            def _first_table(self, cells: Cells, counts: Floats) -> Floats:
+            def _first_table(self, cells: Cells, counts: Floats, engine: Engine) -> Floats:
                 if strategy is None:
-                    return super()._first_table(cells, counts)
+                    return super()._first_table(cells, counts, engine)
                 observed = _errors(frame, cells, counts)
                 first_errors.append(_first_errors(observed, initial_error, strategy))
                 table = first_errors[0].reindex(observed.index).to_numpy(float)
@@ -85,7 +86,7 @@ class OneCoinDawidSkene(DawidSkene):
         estimate = frame.fit(model)
         self._set_fit(frame, model, estimate)
         self.skills_ = frame.skills(estimate.skill)
-        cells = find_cells(frame.crowd)[0]
+        cells = find_cells(frame.crowd, SERIAL)
         right, wrong = one_coin.coin_sides(estimate.skill[cells.worker, None], cells.n_classes)
         own = cells.label[:, None] == np.arange(cells.n_classes)
         self.errors_ = _errors(frame, cells, np.where(own, right, wrong))
