@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 import crowdfuse as cf
 from bench.crowds import table
 from bench.test_matching import answers_with_topics
-from crowdfuse import _backend
+from crowdfuse._base import backend as _backend
 
 N = 1_000_000
 # kernel: (the argument with an entry per answer, bytes and operations per answer), at five answers a task

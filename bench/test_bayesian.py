@@ -4,7 +4,7 @@ import pytest
 
 import crowdfuse as cf
 from bench.crowds import table
-from crowdfuse._backend import use_backend
+from crowdfuse._base.backend import use_backend
 
 
 @pytest.mark.parametrize("backend", [cf.backend(), "numpy"], ids=["compiled", "numpy"])

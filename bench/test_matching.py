@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import crowdfuse as cf
-from crowdfuse._backend import use_backend
-from crowdfuse._engine import running
+from crowdfuse._base.backend import use_backend
+from crowdfuse._core.engine import running
 from crowdfuse._io.side import with_side
 from crowdfuse.text._tokens import Corpus
 

@@ -6,7 +6,7 @@ import pytest
 
 import crowdfuse as cf
 from bench.crowds import frame
-from crowdfuse._backend import BACKENDS, use_backend
+from crowdfuse._base.backend import BACKENDS, use_backend
 
 
 def fit(data):

@@ -9,7 +9,7 @@ import pytest
 
 import crowdfuse as cf
 from bench.crowds import table
-from crowdfuse._backend import use_backend
+from crowdfuse._base.backend import use_backend
 
 EQUAL_WORK = {"max_iter": 20, "tol": 0}
 # name: classes, answers per task, whether one worker answers every task
@@ -74,7 +74,10 @@ def test_numba_beside_the_baseline_build(timed, size, method, backend):
 
 
 @pytest.mark.parametrize("line", ["-c import numpy", "-c import crowdfuse", "-m crowdfuse --help"])
-def test_start_up(timed, line):
+def test_start_up(timed, line, tmp_path, monkeypatch):
+    """With bytecode on both sides, as after pip install; the warm-up writes it."""
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    monkeypatch.setenv("PYTHONPYCACHEPREFIX", str(tmp_path))
     words = line.split(" ", 1) if line.startswith("-c") else line.split()
     assert not timed(
         "start-up", lambda: subprocess.run([sys.executable, *words], capture_output=True)

@@ -3,9 +3,9 @@ import os
 import pytest
 from hypothesis import settings
 
-from crowdfuse._backend import BACKENDS, load
+from crowdfuse._base.backend import BACKENDS, load
+from crowdfuse._base.errors import InputError
 from crowdfuse._cli import run
-from crowdfuse._errors import InputError
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

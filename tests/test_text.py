@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import crowdfuse as cf
-from crowdfuse._backend import use_backend
+from crowdfuse._base.backend import use_backend
 from crowdfuse.text import BitermTopics, tokenize
 from tests.helpers import DATA, needs_data, rows_of
 

@@ -7,13 +7,13 @@
 """
 
 from . import metrics, simulate, text
-from ._answers import Answers
 from ._api import aggregate, agreement, methods
-from ._backend import backend
+from ._base.backend import backend
+from ._base.errors import InputError, InputWarning
 from ._compare import compare
-from ._comparisons import Ranking
-from ._errors import InputError, InputWarning
+from ._data.answers import Answers
 from ._evaluate import evaluate
+from ._io.comparisons import Ranking
 from ._models.auto import Auto
 from ._models.base import Aggregator
 from ._models.features.matching import Matching

@@ -1,63 +1,16 @@
-"""`aggregate`, and the table of method names."""
+"""The functions that take a method's name, and `agreement`."""
 
 from __future__ import annotations
 
 import inspect
 from typing import Any
 
-from ._errors import unknown
-from ._models.auto import Auto
-from ._models.base import Aggregator
-from ._models.features.matching import Matching
-from ._models.features.matching_paper import MatchingPaper
-from ._models.features.raykar import CDS, Raykar
-from ._models.multi.mljmf import MLJMF
-from ._models.multi.mljmf_paper import MLJMFPaper
-from ._models.multi.rakel_glad import RAkELGLAD
-from ._models.single.bcc import EBCC, IBCC
-from ._models.single.bwa import BWA
-from ._models.single.dawid_skene import DawidSkene
-from ._models.single.glad import GLAD
-from ._models.single.kos import KOS
-from ._models.single.mace import MACE
-from ._models.single.majority import MajorityVote
-from ._models.single.mmsr import MMSR
-from ._models.single.one_coin import OneCoin
-from ._models.single.thresholds import AWMV, PLAT
-from ._models.single.weighted_vote import GoldMajority, Wawa, ZeroBasedSkill
-from ._order import in_order
+from ._base.errors import unknown
+from ._data.order import in_order
+from ._models.base import METHODS, Aggregator
 from ._quality.agreement import Agreement, measure
 from ._read import read
 from ._result import Result
-
-METHODS: dict[str, type[Aggregator]] = {
-    method.name: method
-    for method in (
-        Auto,
-        MajorityVote,
-        DawidSkene,
-        OneCoin,
-        GLAD,
-        MACE,
-        MMSR,
-        KOS,
-        Wawa,
-        ZeroBasedSkill,
-        GoldMajority,
-        Raykar,
-        BWA,
-        IBCC,
-        EBCC,
-        PLAT,
-        AWMV,
-        RAkELGLAD,
-        CDS,
-        MLJMF,
-        MLJMFPaper,
-        Matching,
-        MatchingPaper,
-    )
-}
 
 _READING = tuple(inspect.signature(read).parameters)[1:]
 _STOPPING = ("max_iter", "tol")
@@ -107,13 +60,13 @@ def agreement(answers: Any, *, order: Any = None, **reading: Any) -> Agreement:
 
 def methods() -> dict[str, type[Aggregator]]:
     """Every method's name, with its estimator class."""
-    return dict(METHODS)
+    return dict(sorted(METHODS.items()))
 
 
 def estimator(method: str, params: dict[str, Any]) -> Aggregator:
     """The named method with checked parameters, so that a mistake shows before any reading."""
     if not isinstance(method, str) or method not in METHODS:
-        raise unknown("method", method, METHODS)
+        raise unknown("method", method, methods())
     model = METHODS[method]()
     unused = set(_STOPPING) - set(model.get_params())
     model.set_params(**{name: value for name, value in params.items() if name not in unused})

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 
 from ._api import estimator
-from ._engine import running
-from ._errors import InputError, InputWarning
-from ._estimate import best_class, best_labels
+from ._base.errors import InputError, InputWarning
+from ._base.lazy import pa
+from ._base.params import Count, check
+from ._core.engine import running
+from ._core.estimate import best_class, best_labels
 from ._evaluate import Comparison, compare_with_truth
-from ._gold import read_gold
+from ._io.gold import read_gold
 from ._io.side import with_side
-from ._lazy import pa
-from ._params import Count, check
 from ._read import read
 
 _SINGLE = ("auto", "majority", "dawid-skene", "one-coin", "glad", "mace", "bwa", "ibcc", "raykar")

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 
 from . import metrics
-from ._columns import BLANK, Coded, as_text, is_text, positions
-from ._errors import shown, warn
+from ._base.errors import shown, warn
+from ._base.lazy import pa, pc
+from ._base.types import Array, Floats, Mask
+from ._data.columns import BLANK, Coded, as_text, is_text, positions
 from ._io.columns import Table
 from ._io.labels import Labels, id_codes, labels_of, read_labels, task_column
 from ._io.tables import load_table
 from ._io.write import unguarded
-from ._lazy import pa, pc
 from ._result import Result
-from ._types import Array, Floats, Mask
 
 
 def evaluate(

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from ._answers import Answers, Named, Unticked
-from ._coding import code_rows
-from ._errors import InputError, unknown
+from ._base.errors import InputError, unknown
+from ._base.params import check
+from ._data.answers import Answers, Named, Unticked
+from ._data.coding import code_rows
+from ._data.spread_answers import SpreadAnswers
 from ._io.extras import with_extras
 from ._io.options import Options
 from ._io.reader import FORMATS, Reader
-from ._params import check
-from ._spread_answers import SpreadAnswers
 
 
 def read(

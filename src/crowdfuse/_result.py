@@ -8,16 +8,18 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
-from . import _task_tables as tables
-from ._chunks import Parts, Rows
-from ._columns import as_text
-from ._engine import running
-from ._errors import InputError, counted, listed, needing, unknown, warn
-from ._estimate import Estimate
+from ._base.errors import InputError, counted, listed, needing, unknown, warn
+from ._base.lazy import pa, pc
+from ._base.params import Count, check
+from ._base.types import Floats
+from ._core.chunks import Parts, Rows
+from ._core.engine import running
+from ._core.estimate import Estimate
+from ._data import task_tables as tables
+from ._data.columns import as_text
+from ._data.spread_answers import AnyAnswers
 from ._io.outputs import Content, check_outputs, write_outputs
 from ._io.write import table_files
-from ._lazy import pa, pc
-from ._params import Count, check
 from ._quality import relabel
 from ._quality.agreement import Agreement, measure
 from ._quality.verdict import Verdict, verdict
@@ -25,12 +27,10 @@ from ._quality.workers import Assessment, assess
 from ._report import Findings, page
 from ._saved.file import model_content
 from ._saved.learning import learned
-from ._spread_answers import AnyAnswers
-from ._types import Floats
 
 TableName = Literal["tasks", "workers", "proba"]
 
-_QUICK = 10**6  # answers up to which printing a result also judges the workers
+_QUICK = 10**7  # answers times classes, up to which printing a result also judges the workers
 
 
 class Result:
@@ -212,7 +212,7 @@ class Result:
         return lines
 
     def __repr__(self) -> str:
-        return "\n".join(self._summary(self.answers.n_answers <= _QUICK))
+        return "\n".join(self._summary(self.answers.n_answers * self.answers.n_classes <= _QUICK))
 
     def _repr_html_(self) -> str:
         doubtful = self.relabel(5).select(["task", "label", "confidence", "n_answers", "reason"])

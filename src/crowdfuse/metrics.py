@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ._errors import InputError
-from ._types import Array, Floats, Mask
+from ._base.errors import InputError
+from ._base.types import Array, Floats, Mask
 
 __all__ = ["calibration_error", "f1", "one_minus_rank_loss", "top_k_accuracy"]
 

@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import crowdfuse as cf
+from crowdfuse._data.account import Origin
+from crowdfuse._io.columns import Table
 from tests.helpers import crowd, dense, triples
 
 SINGLE = {"task": ["007", "7", "007"], "worker": ["a", "a", "b"], "label": ["NA", "null", "NA"]}
@@ -125,3 +127,39 @@ def test_a_matrix_per_worker(form):
 def test_bad_input(make, message):
     with pytest.raises(cf.InputError, match=message):
         make()
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        lambda column: pa.chunked_array([column[:1], column[:0], column[1:]]),
+        lambda column: pa.chunked_array(
+            [part.dictionary_encode() for part in (column[:2], column[2:])]
+        ),
+        lambda column: pa.array(column.to_pylist(), pa.string_view()),
+        lambda column: column.cast(pa.large_string()),
+    ],
+    ids=["chunked", "dictionaries", "view", "large"],
+)
+@pytest.mark.parametrize("memory", [None, "1GB"])
+def test_every_kind_of_arrow_text(convert, memory):
+    columns = {
+        "task": "1122",
+        "worker": "abab",
+        "label": ["x", None, "y", "y"],
+        "gold": ["x", "x", None, None],
+    }
+    columns |= {"text": "ppqq", "seconds": "1234"}
+    table = pa.table({name: convert(pa.array(list(values))) for name, values in columns.items()})
+    result = cf.aggregate(table, memory=memory)
+    assert result.labels == {"1": "x", "2": "y"}
+    assert result.relabel(5).select(["task", "text"]).to_pylist() == [{"task": "2", "text": "q"}]
+    assert result.workers["n_gold"].to_pylist() == [1, 0]
+
+
+@pytest.mark.once
+def test_a_text_column_past_two_gigabytes():
+    """Its chunks share their memory, until Arrow joins them to take rows."""
+    text = pa.chunked_array([pa.array(["x" + " " * (2**26 - 1)])] * 33)
+    table = pa.table({"task": range(33), "worker": ["a"] * 33, "label": ["x"] * 33, "text": text})
+    assert Table.of(Origin("table"), table).column_at(3).take([32, 0]).type == pa.large_string()

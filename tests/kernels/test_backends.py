@@ -1,7 +1,9 @@
 import inspect
 import os
 import pkgutil
+import shutil
 import subprocess
+from pathlib import Path
 import sys
 import threading
 from importlib import import_module
@@ -14,9 +16,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import crowdfuse as cf
-from crowdfuse._backend import load, use_backend
-from crowdfuse._groups import group_by
-from crowdfuse._text_codes import text_codes, text_order
+from crowdfuse._base.backend import load, use_backend
+from crowdfuse._base.groups import group_by
+from crowdfuse._data.text_codes import text_codes, text_order
 
 pytestmark = pytest.mark.once
 
@@ -116,7 +118,7 @@ def test_an_unavailable_backend_is_an_error(name, hidden, message):
 def test_importing_loads_no_heavy_library():
     code = "import sys, crowdfuse._cli; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"pyarrow", "scipy", "pandas", "numba", "tqdm"} & set(loaded)
+    assert not {"pyarrow", "scipy", "pandas", "numba", "tqdm", "matplotlib", "jinja2", "dask"} & set(loaded)
 
 
 @pytest.mark.parametrize("prefix", ["", "a longer prefix é"])
@@ -163,3 +165,22 @@ def test_frequent_pairs_against_a_dense_count(seed, room):
         scratch, pairs = (np.empty(7, np.int32), np.zeros(12, np.int32)), np.empty((room or 30, 4))
         assert kernels.frequent_pairs(*layout, 3.0, 0.7, *scratch, pairs) == len(expected)
         assert room or sorted(pairs[: len(expected)].tolist()) == expected
+
+
+def test_numba_caches_its_code_when_the_install_cannot_be_written_to(tmp_path):
+    """A file in the place of __pycache__ stops root too."""
+    pytest.importorskip("numba")
+    skip = shutil.ignore_patterns("__pycache__", "_kernels", "*.so")
+    shutil.copytree(cf.__path__[0], tmp_path / "crowdfuse", ignore=skip)
+    shutil.copytree(Path(loops.__path__[0]).parent, tmp_path / "crowdfuse/_kernels", ignore=skip)
+    (tmp_path / "crowdfuse/_kernels/loops/__pycache__").touch()
+    code = "import crowdfuse as cf; cf.Answers.from_arrays([1], [1], [1])"
+    settings = {"CROWDFUSE_BACKEND": "numba", "NUMBA_DEBUG_CACHE": "1", "NUMBA_CACHE_DIR": ""}
+    settings |= dict.fromkeys(("HOME", "XDG_CACHE_HOME", "LOCALAPPDATA"), str(tmp_path / "home"))
+    first, second = (
+        subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, env=os.environ | settings, text=True)
+        for _ in range(2)
+    )
+    assert f"data saved to '{tmp_path / 'home'}" in first
+    assert "data loaded" in second
+    assert "data saved" not in second

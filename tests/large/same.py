@@ -6,7 +6,7 @@ import pyarrow.parquet as pq
 
 import crowdfuse as cf
 
-METHODS = [name for name, method in cf.methods().items() if method.scales]
+METHODS = [name for name, method in cf.methods().items() if method._scales]
 
 
 def saved(folder, table, n_files=3):

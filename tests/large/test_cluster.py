@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import crowdfuse as cf
-from crowdfuse._engine import Convergence
+from crowdfuse._core.engine import Convergence
 from tests.helpers import rows_of
 from tests.large.same import METHODS, assert_same, saved
 

@@ -217,7 +217,7 @@ def test_an_error_names_the_line_of_the_file(line, message, tmp_path):
 @pytest.mark.parametrize(
     ("content", "options", "message"),
     [
-        (b"task,worker,label\nt,a,x", "--method glad", "use auto, majority, dawid-skene"),
+        (b"task,worker,label\nt,a,x", "--method glad", "use one of auto, bwa, dawid-skene"),
         (b"task,worker,label\nt,a,x", "--memory lots", "a size such as 2GB"),
         (b"task,worker,label\n", "", "no answers"),
         (b"task,worker,label\nt,a,", "", "every label is blank"),

@@ -3,7 +3,7 @@ import pytest
 from scipy.special import digamma, softmax
 
 import crowdfuse as cf
-from crowdfuse._backend import kernels
+from crowdfuse._base.backend import kernels
 from tests.helpers import DATA, column, crowd, dense, needs_data, rows_of
 
 ANSWERS = cf.simulate.crowd(40, 7, 3, 4).answers

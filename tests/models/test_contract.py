@@ -9,8 +9,8 @@ import pytest
 from sklearn.base import clone
 
 import crowdfuse as cf
-from crowdfuse import _engine
-from crowdfuse._backend import use_backend
+from crowdfuse._base.backend import use_backend
+from crowdfuse._core import engine as _engine
 from tests.helpers import column, crowd
 
 BINARY = {"kos", "plat", "awmv"}

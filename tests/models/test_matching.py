@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import crowdfuse as cf
-from crowdfuse._engine import running
+from crowdfuse._core.engine import running
 from crowdfuse._io.side import with_side
 from crowdfuse._models.features import matching
 from crowdfuse._models.features.network import split_answers

@@ -3,7 +3,7 @@ import pyarrow as pa
 import pytest
 
 import crowdfuse as cf
-from crowdfuse._backend import use_backend
+from crowdfuse._base.backend import use_backend
 from crowdfuse._models.multi import mljmf
 from tests.helpers import DATA, column, needs_data
 

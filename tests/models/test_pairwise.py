@@ -5,8 +5,8 @@ from scipy.optimize import approx_fprime
 from scipy.special import expit
 
 import crowdfuse as cf
-from crowdfuse._comparisons import read_comparisons
-from crowdfuse._engine import running
+from crowdfuse._core.engine import running
+from crowdfuse._io.comparisons import read_comparisons
 from crowdfuse._models.pairwise import noisy_loss
 from tests.helpers import column, rows_of
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.special import expit, logsumexp
 
 import crowdfuse as cf
-from crowdfuse._backend import kernels
+from crowdfuse._base.backend import kernels
 from tests.helpers import column, crowd, dense
 
 METHODS = [

@@ -62,7 +62,7 @@ def test_it_renders_sorts_and_searches(opened, multi_label):
     sizes = sorted(result.workers["n_answers"].to_pylist())
     for expected in (sizes, sizes[::-1]):
         page.click("#workers th:has-text('Answers')")
-        assert list(map(int, cells(page, "workers", 2))) == expected
+        assert list(map(int, cells(page, "workers", 3))) == expected
     page.fill("[data-table=workers]", "CONSTANT")
     constant = [row["worker"] for row in result.workers.to_pylist() if row["flag"] == "constant"]
     assert len(constant) == 2

@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 import click
 
-from .._errors import InputError
+from .._base.errors import InputError
 from .._version import __version__
 from . import aggregate, compare, convert, evaluate, info, inspect, rank, relabel, simulate
 from .common import say

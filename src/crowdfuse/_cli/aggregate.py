@@ -6,9 +6,9 @@ from typing import Any
 
 import click
 
-from .._backend import backend
-from .._errors import InputError
-from .._lazy import pa
+from .._base.backend import backend
+from .._base.errors import InputError
+from .._base.lazy import pa
 from .._models.features.network import MatchingBase
 from .common import FILE, F, Outputs, answer_files, output_options, say
 from .fitting import Fit, fitting_options

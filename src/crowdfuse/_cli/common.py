@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 
 import click
 
-from .._chunks import Rows
-from .._errors import InputError
+from .._base.errors import InputError
+from .._core.chunks import Rows
 from .._io.outputs import Content, check_outputs, write_outputs
 from .._io.reader import FORMATS
 from .._io.write import table_files, writer_for

@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
+from .._base.lazy import pa, pc
 from .._compare import compare
-from .._lazy import pa, pc
 from .._read import read
 from .common import FILE, Outputs, answer_files, fit_options, output_options, reading_options, say
 

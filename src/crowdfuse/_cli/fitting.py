@@ -8,15 +8,15 @@ from typing import Any
 
 import click
 
-from .._api import METHODS, estimator
-from .._errors import InputError
-from .._gold import read_gold
+from .._api import estimator, methods
+from .._base.errors import InputError
+from .._io.gold import read_gold
 from .._result import Result
 from .common import FILE, fit_options, options, order_option, parse_settings, reading_options, say
 
 fitting_options = options(
     click.option(
-        "--method", default="auto", show_default=True, metavar="NAME", help=", ".join(METHODS)
+        "--method", default="auto", show_default=True, metavar="NAME", help=", ".join(methods())
     ),
     click.option(
         "--set",

@@ -5,9 +5,9 @@ import platform
 
 import click
 
-from .._api import METHODS, estimator
-from .._backend import backend
-from .._engine import default_threads
+from .._api import estimator, methods
+from .._base.backend import backend
+from .._core.engine import default_threads
 from .._version import __version__
 
 
@@ -29,5 +29,5 @@ def command(method: str | None) -> None:
         f"backend: {backend()}\n"
         f"threads: {default_threads()}\n"
         f"python: {platform.python_version()} on {platform.system()} {platform.machine()}\n"
-        f"methods: {', '.join(METHODS)}"
+        f"methods: {', '.join(methods())}"
     )

@@ -7,7 +7,7 @@ import click
 import numpy as np
 
 from .._api import agreement
-from .._errors import shown
+from .._base.errors import shown
 from .._quality.agreement import figure_text
 from .._read import read
 from .common import answer_files, order_option, reading_options, say

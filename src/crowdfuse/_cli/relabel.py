@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from .._errors import counted
+from .._base.errors import counted
 from .common import Outputs, answer_files, output_options, say
 from .fitting import Fit, fitting_options
 

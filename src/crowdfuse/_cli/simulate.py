@@ -7,9 +7,9 @@ from typing import Any
 import click
 
 from .. import simulate
-from .._columns import is_list
-from .._errors import InputError
-from .._lazy import pa, pc
+from .._base.errors import InputError
+from .._base.lazy import pa, pc
+from .._data.columns import is_list
 from .common import FILE, Outputs, output_options, say
 
 

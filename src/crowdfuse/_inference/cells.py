@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._backend import kernels
-from .._chunks import Chunks, Tally
-from .._crowd import Crowd
-from .._engine import Engine
-from .._groups import offsets, spans
-from .._memory import require_memory
-from .._spread import AnyCrowd
-from .._types import Array, Codes, Floats
+from .._base.backend import kernels
+from .._base.groups import offsets, spans
+from .._base.memory import require_memory
+from .._base.types import Array, Codes, Floats
+from .._core.chunks import Chunks, Tally
+from .._core.crowd import Crowd
+from .._core.engine import Engine
+from .._core.spread import AnyCrowd
 
 
 class Prior(NamedTuple):

@@ -6,9 +6,9 @@ numbers are a function of key and seed. Shuffling rows or renaming ids then chan
 
 import numpy as np
 
-from .._crowd import Crowd
-from .._groups import owners
-from .._types import Array, Floats
+from .._base.groups import owners
+from .._base.types import Array, Floats
+from .._core.crowd import Crowd
 
 
 def answer_keys(crowd: Crowd) -> Array:

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._backend import kernels
-from .._crowd import NO_GOLD, Crowd
-from .._spread import AnyCrowd
-from .._types import Codes, Floats
-from .._votes import vote_shares
+from .._base.backend import kernels
+from .._base.types import Codes, Floats
+from .._core.crowd import NO_GOLD, Crowd
+from .._core.spread import AnyCrowd
+from .._core.votes import vote_shares
 from .cells import CellChunk
 
 LEAST_LIKELIHOOD = 1e-25  # what the kernels allow in a table
@@ -39,10 +39,9 @@ def expect_table(
     """
     width = table.shape[1]
     counts, mass = np.zeros(table.shape), np.zeros(width)
-    log_likelihood = kernels.table_posterior(
-        *(chunk.crowd.task_start, chunk.cell, table, *_priors(chunk.crowd, prior)),
-        *(np.empty((1, width)) if out is None else out, counts, mass, width),
-    )
+    answers, priors = (chunk.crowd.task_start, chunk.cell), _priors(chunk.crowd, prior)
+    out = np.empty((1, width)) if out is None else out
+    log_likelihood = kernels.table_posterior(*answers, table, *priors, out, counts, mass, width)
     return Expected(counts, mass, log_likelihood)
 
 
@@ -58,10 +57,9 @@ def expect_odds(
     """`odds` is (n_cells,). The likelihood leaves out each answer's chance under a wrong class."""
     crowd, width = chunk.crowd, chunk.crowd.n_classes
     agreement, mass = np.zeros(len(odds)), np.zeros((2, width))
-    log_total = kernels.odds_posterior(
-        *(crowd.task_start, crowd.label, chunk.cell, odds, *_priors(crowd, prior)),
-        *(np.empty((1, width)) if out is None else out, agreement, mass, width),
-    )
+    answers, priors = (crowd.task_start, crowd.label, chunk.cell), _priors(crowd, prior)
+    out = np.empty((1, width)) if out is None else out
+    log_total = kernels.odds_posterior(*answers, odds, *priors, out, agreement, mass, width)
     return Expected(agreement, mass[0], log_total, mass[1])
 
 

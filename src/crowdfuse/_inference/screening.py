@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._chunks import Largest, Tally
-from .._crowd import NO_GOLD, Crowd
-from .._engine import Engine
-from .._lazy import sparse
-from .._spread import AnyCrowd
-from .._types import Array, Floats, Mask
-from .._votes import company
+from .._base.lazy import sparse
+from .._base.types import Array, Floats, Mask
+from .._core.chunks import Largest, Tally
+from .._core.crowd import NO_GOLD, Crowd
+from .._core.engine import Engine
+from .._core.spread import AnyCrowd
+from .._core.votes import company
 from .keyed_random import answer_keys
 from .shrunk import one_coin
 from .worker_pairs import Pairs, alike_pairs

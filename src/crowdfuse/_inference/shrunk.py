@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._chunks import Chunks
-from .._engine import Convergence, Engine
-from .._estimate import Estimate
-from .._memory import free_bytes
-from .._spread import AnyCrowd
-from .._types import Floats
+from .._base.memory import free_bytes
+from .._base.types import Floats
+from .._core.chunks import Chunks
+from .._core.engine import Convergence, Engine
+from .._core.estimate import Estimate
+from .._core.spread import AnyCrowd
 from .cells import CellChunk, Cells, Prior, split_cells
 from .posterior import (
     LEAST_LIKELIHOOD,

@@ -6,16 +6,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._backend import kernels
-from .._chunks import Tally
-from .._crowd import Crowd
-from .._engine import Engine
-from .._groups import group_by, owners, spans
-from .._lazy import sparse
-from .._memory import require_memory
-from .._spread import AnyCrowd, Spread, WorkerGroup
-from .._types import Array, Floats
-from .._votes import class_places, largest_within
+from .._base.backend import kernels
+from .._base.groups import group_by, owners, spans
+from .._base.lazy import sparse
+from .._base.memory import require_memory
+from .._base.types import Array, Floats
+from .._core.chunks import Tally
+from .._core.crowd import Crowd
+from .._core.engine import Engine
+from .._core.spread import AnyCrowd, Spread, WorkerGroup
+from .._core.votes import class_places, largest_within
 from .keyed_random import mix, structure_keys
 
 _CROWDED, _PANEL = 1000, 200  # answers on a task

@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from .._account import Origin
-from .._columns import is_text
-from .._errors import InputError, listed
-from .._lazy import pa, pc
+from .._base.errors import InputError, listed
+from .._base.lazy import pa, pc
+from .._data.account import Origin
+from .._data.columns import is_text, roomy
 
 
 def plain_name(name: str) -> str:
@@ -54,7 +54,7 @@ class Table:
 
     @classmethod
     def of(cls, origin: Origin, table: pa.Table) -> Table:
-        return cls(origin, table.column_names, table.column)
+        return cls(origin, table.column_names, lambda i: roomy(table.column(i)))
 
     def trimmed(self, index: int) -> pa.ChunkedArray:
         """A column, without the spaces that typing leaves around cells."""

@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from .._account import Origin
-from .._answers import Answers
-from .._coding import Rows
-from .._columns import BLANK, as_text, is_list, positions
-from .._errors import counted
-from .._gold import with_gold
-from .._lazy import pa, pc
-from .._side import Side
-from .._types import Array
+from .._base.errors import counted
+from .._base.lazy import pa, pc
+from .._base.types import Array
+from .._core.side import Side
+from .._data.account import Origin
+from .._data.answers import Answers
+from .._data.coding import Rows
+from .._data.columns import BLANK, as_text, is_list, positions
 from .columns import Table
+from .gold import with_gold
 from .labels import labels_of
 
 

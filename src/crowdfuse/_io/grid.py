@@ -8,8 +8,8 @@ from itertools import islice
 
 import numpy as np
 
-from .._account import Origin
-from .._lazy import pa, pc
+from .._base.lazy import pa, pc
+from .._data.account import Origin
 from .columns import ROLE_NAMES, Table, plain_name
 
 Grid = Callable[[], Iterator[tuple[int, list[str]]]]  # each call gives (line, cells) from the top

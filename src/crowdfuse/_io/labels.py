@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from .._account import Origin
-from .._columns import BLANK, Coded, encode, is_list
-from .._errors import shown
-from .._lazy import pa, pc
-from .._types import Codes
+from .._base.errors import shown
+from .._base.lazy import pa, pc
+from .._base.types import Codes
+from .._data.account import Origin
+from .._data.columns import BLANK, Coded, encode, is_list
 from .columns import GOLD, LABEL, Table
 from .lists import split_cells
 from .tables import load_table

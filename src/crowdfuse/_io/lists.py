@@ -8,8 +8,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from .._columns import as_text, is_text
-from .._lazy import pa, pc
+from .._base.lazy import pa, pc
+from .._data.columns import as_text, is_text
 from .records import as_word, parse_json
 
 _MOST_CELLS = 2**20  # distinct ones that are examined

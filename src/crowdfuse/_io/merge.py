@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from .._account import Origin
-from .._coding import Rows
-from .._columns import as_text, is_list
-from .._groups import offsets
-from .._lazy import pa, pc
+from .._base.groups import offsets
+from .._base.lazy import pa, pc
+from .._data.account import Origin
+from .._data.coding import Rows
+from .._data.columns import as_text, is_list, roomy
 
 
 def merge(parts: list[Rows], name: str) -> Rows:
@@ -56,9 +56,8 @@ def _joined(columns: list[Any]) -> pa.ChunkedArray:
         columns = [_as_lists(column) for column in columns]
     elif len({column.type for column in columns}) > 1:
         columns = [as_text(column) for column in columns]
-    return pa.chunked_array(
-        [chunk for column in columns for chunk in column.chunks], columns[0].type
-    )
+    chunks = [chunk for column in columns for chunk in column.chunks]
+    return roomy(pa.chunked_array(chunks, columns[0].type))
 
 
 def _as_lists(column: pa.ChunkedArray) -> pa.ChunkedArray:

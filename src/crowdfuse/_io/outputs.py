@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from .._errors import InputError
+from .._base.errors import InputError
 
 Content = Callable[[IO[bytes]], object]
 

@@ -7,8 +7,8 @@ from itertools import islice
 from pathlib import PurePosixPath
 from typing import Any
 
-from .._account import Origin
-from .._coding import Rows
+from .._data.account import Origin
+from .._data.coding import Rows
 from .columns import Table
 from .layouts.long import is_one_hot, read_long, read_one_hot
 from .layouts.wide import is_wide, read_wide

@@ -8,12 +8,12 @@ from typing import Any, Literal
 
 import numpy as np
 
-from .._answers import Answers
-from .._columns import BLANK, as_text, encode, is_list, is_text, positions
-from .._errors import counted, listed, shown, warn
-from .._lazy import pa, pc, sparse
-from .._side import Side, WorkerFeatures
-from .._types import Array, Codes, Floats
+from .._base.errors import counted, listed, shown, warn
+from .._base.lazy import pa, pc, sparse
+from .._base.types import Array, Codes, Floats
+from .._core.side import Side, WorkerFeatures
+from .._data.answers import Answers
+from .._data.columns import BLANK, as_text, encode, is_list, is_text, positions
 from .columns import TEXT, WORKER, Table
 from .labels import id_codes
 from .tables import load_table

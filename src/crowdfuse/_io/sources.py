@@ -14,8 +14,8 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
-from .._errors import InputError
-from .._memory import free_bytes
+from .._base.errors import InputError
+from .._base.memory import free_bytes
 
 MAX_CELL = 2**24  # characters
 _UNPACKED_BASE, _UNPACKED_RATIO = (

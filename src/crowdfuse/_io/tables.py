@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any
 
-from .._account import Origin
-from .._columns import as_column
-from .._errors import InputError
-from .._lazy import pa
+from .._base.errors import InputError
+from .._base.lazy import pa
+from .._data.account import Origin
+from .._data.columns import as_column
 from .columns import Table
 from .delimited import read_delimited
 from .options import Options

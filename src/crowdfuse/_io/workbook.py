@@ -8,7 +8,7 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
-from .._errors import InputError, listed
+from .._base.errors import InputError, listed
 from .columns import ROLE_NAMES, Table, plain_name
 from .grid import SAMPLE_ROWS, header_line, table_of_grid
 from .records import as_word

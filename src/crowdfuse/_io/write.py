@@ -11,10 +11,10 @@ from typing import IO, Any
 
 import numpy as np
 
-from .._chunks import Parts, Rows
-from .._columns import as_text, is_text
-from .._errors import InputError, counted, warn
-from .._lazy import pa, pc
+from .._base.errors import InputError, counted, warn
+from .._base.lazy import pa, pc
+from .._core.chunks import Parts, Rows
+from .._data.columns import as_text, is_text
 from .outputs import Content, Numbered
 
 _FORMULA = r"=|[-+@\t\r](?s:.*)[(!]"  # the start of a cell that a spreadsheet would run

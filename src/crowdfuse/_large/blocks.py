@@ -10,14 +10,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Any
 
-from .._account import Origin
-from .._errors import InputError
+from .._base.errors import InputError
+from .._base.lazy import pa
+from .._data.account import Origin
 from .._io.columns import ROLE_NAMES, SECONDS, Table, plain_name
 from .._io.delimited import header_lines, read_delimited
 from .._io.options import Options
 from .._io.records import is_json
 from .._io.sources import MAX_CELL, Document, as_utf8, data_files, wide_encoding
-from .._lazy import pa
 
 _BYTES_PER_ROW = 16  # of a narrow CSV
 _SAMPLE_BYTES = 2**16

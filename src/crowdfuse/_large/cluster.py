@@ -20,8 +20,8 @@ from typing import Any, TypeVar
 import dask.dataframe
 import distributed
 
-from .._chunks import Parts, Rows, added
-from .._errors import InputError
+from .._base.errors import InputError
+from .._core.chunks import Parts, Rows, added
 
 T = TypeVar("T")
 R = TypeVar("R")

@@ -16,9 +16,9 @@ from typing import IO, Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from .._chunks import Parts, added
-from .._engine import running
-from .._errors import InputError
+from .._base.errors import InputError
+from .._core.chunks import Parts, added
+from .._core.engine import running
 
 T = TypeVar("T")
 R = TypeVar("R")

@@ -10,19 +10,19 @@ from typing import Any
 
 import numpy as np
 
-from .._account import Account, Origin
-from .._answers import Answers
-from .._chunks import Parts
-from .._coder import UNTICKED, Coder, Repeats
-from .._coding import no_answers
-from .._engine import default_threads
-from .._errors import InputError, needing, shown
+from .._base.errors import InputError, needing, shown
+from .._base.lazy import pa, pc
+from .._core.chunks import Parts
+from .._core.engine import default_threads
+from .._data.account import Account, Origin
+from .._data.answers import Answers
+from .._data.coder import UNTICKED, Coder, Repeats
+from .._data.coding import no_answers
+from .._data.spread_answers import SpreadAnswers, spread_of
 from .._io.extras import gold_rows, with_own_gold, with_seconds_and_text
 from .._io.options import Options
 from .._io.sources import is_file
 from .._io.tables import load_table
-from .._lazy import pa, pc
-from .._spread_answers import SpreadAnswers, spread_of
 from . import shuffle
 from .blocks import blocks_of, not_a_long_table
 from .disk import DiskParts

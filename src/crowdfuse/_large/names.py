@@ -8,17 +8,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._account import Origin
-from .._coding import Rows, class_codes, row_votes
-from .._columns import BLANK, Coded, as_text, encode, is_list, is_text, positions
-from .._errors import InputError
+from .._base.errors import InputError
+from .._base.lazy import pa, pc
+from .._base.types import Array
+from .._data.account import Origin
+from .._data.coding import Rows, class_codes, row_votes
+from .._data.columns import BLANK, Coded, as_text, encode, is_list, is_text, positions
+from .._data.spelling import MAX_CLASSES, one_spelling, trimmed
 from .._io.layouts.long import read_long, with_lists
 from .._io.options import Options
 from .._io.reader import Reader
 from .._io.tables import load_table
-from .._lazy import pa, pc
-from .._spelling import MAX_CLASSES, one_spelling, trimmed
-from .._types import Array
 from .blocks import ParquetBlock, TextBlock, not_a_long_table, unreadable
 
 

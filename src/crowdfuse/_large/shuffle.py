@@ -12,12 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._backend import kernels
-from .._columns import as_text, dictionary
-from .._groups import group_by, offsets
+from .._base.backend import kernels
+from .._base.groups import group_by, offsets
+from .._base.lazy import pa
+from .._base.types import Array, Codes, Offsets
+from .._data.columns import as_text, dictionary
 from .._inference.keyed_random import mix
-from .._lazy import pa
-from .._types import Array, Codes, Offsets
 from .names import Block, Names
 
 _BINS = 2**16

@@ -5,18 +5,20 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
-from .._crowd import Crowd
-from .._engine import Engine, running, threads
-from .._errors import InputError, warn
-from .._estimate import Estimate
-from .._estimator import Estimator
-from .._gold import read_gold
+from .._base.errors import InputError, warn
+from .._core.crowd import Crowd
+from .._core.engine import Engine, running, threads
+from .._core.estimate import Estimate
+from .._core.estimator import Estimator
+from .._data.spread_answers import AnyAnswers, SpreadAnswers
+from .._io.gold import read_gold
 from .._io.side import with_side
 from .._read import is_large, read
 from .._result import Result
 from .._saved.file import read_model
 from .._saved.learning import with_history
-from .._spread_answers import AnyAnswers, SpreadAnswers
+
+METHODS: dict[str, type[Aggregator]] = {}  # a method joins when crowdfuse/__init__.py imports it
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -34,10 +36,14 @@ class Aggregator(Estimator):
         n_iter_, objective_: for a method that iterates.
     """
 
-    uses_side: ClassVar[bool] = False
-    scales: ClassVar[bool] = False  # whether `_fit` takes a `Spread`
-    remembers: ClassVar[tuple[str, ...]] = ()  # the kinds of answers for which it uses a `History`
+    _uses_side: ClassVar[bool] = False
+    _scales: ClassVar[bool] = False  # whether `_fit` takes a `Spread`
+    _remembers: ClassVar[tuple[str, ...]] = ()  # the kinds of answers for which it uses a `History`
     _answers: AnyAnswers = field(init=False)
+
+    def __init_subclass__(cls) -> None:
+        if "name" in vars(cls) and cls.__module__.startswith(__package__):
+            METHODS[cls.name] = cls
 
     def fit(
         self,
@@ -59,17 +65,17 @@ class Aggregator(Estimator):
         self._check()
         earlier = None if model is None else read_model(model)
         answers = with_side(self._read(answers), tasks, worker_features)
-        if not self.uses_side and (tasks is not None or worker_features is not None):
+        if not self._uses_side and (tasks is not None or worker_features is not None):
             warn(f"{self.name} does not use task text or worker features; auto and matching do")
         answers = self._prepared(read_gold(answers, gold))
         if earlier is not None:
             answers = self._prepared(with_history(answers, earlier, str(model)))
             self._require_history_use(answers)
-        if self.uses_side and isinstance(answers, SpreadAnswers):
+        if self._uses_side and isinstance(answers, SpreadAnswers):
             answers = answers._with_own_text()
         vars(self).pop("estimators_", None)
         crowd = answers._crowd
-        if crowd.side and not self.uses_side:
+        if crowd.side and not self._uses_side:
             crowd = replace(crowd, side=None)
         with running(self.n_threads, self.progress) as engine:
             estimate = self._fit(crowd, engine)
@@ -85,17 +91,18 @@ class Aggregator(Estimator):
         return self.fit(answers, gold, **side).result_.labels
 
     def _read(self, source: Any, **options: Any) -> AnyAnswers:
-        if not self.scales and is_large(source, options.get("memory"), options.get("scheduler")):
+        if not self._scales and is_large(source, options.get("memory"), options.get("scheduler")):
+            others = ", ".join(sorted(name for name, method in METHODS.items() if method._scales))
             raise InputError(
                 f"{self.name} needs all answers in one process's memory. With --memory, --scheduler or"
-                " a Dask frame, use auto, majority, dawid-skene, one-coin, bwa, mljmf or matching"
+                f" a Dask frame, use one of {others}"
             )
         with threads(self.n_threads):
             return read(source, **options)
 
     def _require_history_use(self, answers: AnyAnswers) -> None:
         kind = "multi-label" if answers.multi_label else "single-label"
-        if kind not in self.remembers:
+        if kind not in self._remembers:
             others = "mljmf" if answers.multi_label else "dawid-skene, one-coin"
             raise InputError(
                 f"{self.name} cannot use a saved model on {kind} answers; use {others} or auto"

@@ -8,14 +8,14 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from .._backend import kernels
-from .._chunks import Chunks
-from .._comparisons import Duels, Ranking, read_comparisons
-from .._engine import Convergence, Engine, running
-from .._estimator import Estimator
-from .._lazy import pa, special
-from .._params import NonNegative, Steps
-from .._types import Floats
+from .._base.backend import kernels
+from .._base.lazy import pa, special
+from .._base.params import NonNegative, Steps
+from .._base.types import Floats
+from .._core.chunks import Chunks
+from .._core.engine import Convergence, Engine, running
+from .._core.estimator import Estimator
+from .._io.comparisons import Duels, Ranking, read_comparisons
 
 _LIMIT = 30.0  # of any logit
 

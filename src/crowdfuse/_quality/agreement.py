@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._crowd import Crowd
-from .._errors import shown
-from .._lazy import sparse
-from .._spread_answers import AnyAnswers
-from .._types import Floats
-from .._votes import vote_counts
+from .._base.errors import shown
+from .._base.lazy import sparse
+from .._base.types import Floats
+from .._core.crowd import Crowd
+from .._core.votes import vote_counts
+from .._data.spread_answers import AnyAnswers
 
 _LOPSIDED, _GAP = 0.75, 0.3  # one answer's share, and raw agreement less alpha, that earn a note
 

@@ -6,19 +6,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._backend import kernels
-from .._chunks import Rows, Tally
-from .._crowd import Crowd
-from .._engine import Engine
-from .._groups import owners, spans
+from .._base.backend import kernels
+from .._base.groups import owners, spans
+from .._base.lazy import special
+from .._base.memory import require_memory
+from .._base.types import Array, Floats, Mask
+from .._core.chunks import Rows, Tally
+from .._core.crowd import Crowd
+from .._core.engine import Engine
+from .._core.spread import AnyCrowd
+from .._core.votes import vote_counts, vote_shares
 from .._inference import shrunk
 from .._inference.cells import with_cells
 from .._inference.screening import without
-from .._lazy import special
-from .._memory import require_memory
-from .._spread import AnyCrowd
-from .._types import Array, Floats, Mask
-from .._votes import vote_counts, vote_shares
 
 _BLOCK = 2**17  # answers times classes
 _ROUNDS, _PRIOR = (

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._crowd import Crowd
+from .._base.lazy import special
+from .._base.types import Array, Floats
+from .._core.crowd import Crowd
 from .._inference.screening import Screening
-from .._lazy import special
-from .._types import Array, Floats
 from .beliefs import Standing
 
 HASTE = 3  # times quicker than the crowd's typical answer

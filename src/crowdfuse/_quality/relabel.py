@@ -6,15 +6,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._answers import Answers
-from .._chunks import Rows
-from .._columns import as_text, positions
-from .._errors import counted, shown
-from .._groups import offsets, take_groups
-from .._lazy import pa, pc
-from .._spread_answers import AnyAnswers
-from .._task_tables import all_proba, labels_table
-from .._types import Array, Floats
+from .._base.errors import counted, shown
+from .._base.groups import offsets, take_groups
+from .._base.lazy import pa, pc
+from .._base.types import Array, Floats
+from .._core.chunks import Rows
+from .._data.answers import Answers
+from .._data.columns import as_text, positions
+from .._data.spread_answers import AnyAnswers
+from .._data.task_tables import all_proba, labels_table
 
 _ACCURACY = 0.75  # of the next answer, as a share of the way from chance to perfect
 _FLUKE = 0.2  # n answers leave this to the n in doubt, however sure the method is

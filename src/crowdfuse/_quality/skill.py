@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._lazy import special
-from .._types import Floats, Mask
+from .._base.lazy import special
+from .._base.types import Floats, Mask
 from .beliefs import Standing
 
 LEVEL = 0.9  # of the interval

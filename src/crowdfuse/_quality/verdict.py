@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._crowd import Crowd
-from .._estimate import best_class, best_labels
-from .._task_tables import confidence_of
-from .._types import Array, Floats
+from .._base.types import Array, Floats
+from .._core.crowd import Crowd
+from .._core.estimate import best_class, best_labels
+from .._data.task_tables import confidence_of
 
 SAFE = 0.9  # confidence
 N_BINS = 20

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from .._answers import Answers
-from .._engine import Engine
-from .._errors import counted, shown
+from .._base.errors import counted, shown
+from .._base.lazy import pa
+from .._base.types import Floats
+from .._core.engine import Engine
+from .._core.votes import gold_record
+from .._data.answers import Answers
+from .._data.spread_answers import AnyAnswers
 from .._inference.screening import Screening, screen
-from .._lazy import pa
-from .._spread_answers import AnyAnswers
-from .._types import Floats
-from .._votes import gold_record
 from . import habits
 from .beliefs import Standing, standing
 from .skill import Skill, at_random, evidence, skill

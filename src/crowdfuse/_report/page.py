@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from .._chunks import Rows
-from .._errors import counted
+from .._base.errors import counted
+from .._core.chunks import Rows
+from .._data.spread_answers import AnyAnswers
 from .._quality import relabel
 from .._quality.agreement import Agreement, figure_text
 from .._quality.verdict import SAFE, Verdict, class_pairs
 from .._quality.workers import Assessment
-from .._spread_answers import AnyAnswers
 from .._version import __version__
 
 _MOST_ROWS, _MOST_CLASSES = 1000, 12

@@ -14,7 +14,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator, NullFormatter, PercentFormatter
 
-from .._types import Array, Floats, Mask
+from .._base.types import Array, Floats, Mask
 
 MOST_POINTS = 2000
 _BLUE, _AMBER, _GREY = "#2563a8", "#d9730d", "#59636e"

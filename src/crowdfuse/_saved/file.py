@@ -11,11 +11,11 @@ from typing import IO, Any
 
 import numpy as np
 
-from .._errors import InputError
-from .._history import History
+from .._base.errors import InputError
+from .._base.lazy import pa
+from .._base.memory import require_memory
+from .._core.history import History
 from .._io.outputs import Content
-from .._lazy import pa
-from .._memory import require_memory
 from .model import Model
 
 FORMAT, VERSION = "crowdfuse-model", 1

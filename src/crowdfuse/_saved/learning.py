@@ -6,18 +6,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._columns import BLANK, as_text, positions
-from .._crowd import Crowd
-from .._engine import SERIAL
-from .._errors import InputError, counted, listed, warn
-from .._estimate import Estimate
-from .._history import History
+from .._base.errors import InputError, counted, listed, warn
+from .._base.lazy import pa, pc
+from .._base.memory import require_memory
+from .._base.types import Array, Codes, Floats
+from .._core.crowd import Crowd
+from .._core.engine import SERIAL
+from .._core.estimate import Estimate
+from .._core.history import History
+from .._data.columns import BLANK, as_text, positions
+from .._data.spread_answers import AnyAnswers
 from .._inference.cells import find_cells, with_cells
 from .._inference.posterior import Expected, count_table
-from .._lazy import pa, pc
-from .._memory import require_memory
-from .._spread_answers import AnyAnswers
-from .._types import Array, Codes, Floats
 from .model import Model
 
 

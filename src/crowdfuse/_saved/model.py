@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from .._history import History
-from .._lazy import pa
+from .._base.lazy import pa
+from .._core.history import History
 
 
 @dataclass(frozen=True)

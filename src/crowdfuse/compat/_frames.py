@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._columns import as_column, dictionary
-from .._crowd import NO_GOLD, Crowd
-from .._engine import running
-from .._estimate import Estimate, best_class
-from .._groups import group_by
-from .._text_codes import text_order
-from .._types import Array, Codes, Floats
+from .._base.groups import group_by
+from .._base.types import Array, Codes, Floats
+from .._core.crowd import NO_GOLD, Crowd
+from .._core.engine import running
+from .._core.estimate import Estimate, best_class
+from .._data.columns import as_column, dictionary
+from .._data.text_codes import text_order
 
 ROLES = ("task", "worker", "label")
 

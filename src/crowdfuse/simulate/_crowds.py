@@ -7,13 +7,13 @@ from typing import Literal
 
 import numpy as np
 
-from .._answers import Answers
-from .._errors import InputError
-from .._groups import offsets
-from .._lazy import pa, pc
-from .._memory import require_memory
-from .._params import Count, Positive, Seed, Share, check
-from .._types import Array, Floats, Mask
+from .._base.errors import InputError
+from .._base.groups import offsets
+from .._base.lazy import pa, pc
+from .._base.memory import require_memory
+from .._base.params import Count, Positive, Seed, Share, check
+from .._base.types import Array, Floats, Mask
+from .._data.answers import Answers
 
 SpammerKind = Literal["random", "constant", "mixed"]
 

@@ -6,12 +6,12 @@ from typing import Any, Literal
 
 import numpy as np
 
-from .._columns import as_text
-from .._errors import InputError
+from .._base.errors import InputError
+from .._base.lazy import pa
+from .._base.params import Seed, Share, check
+from .._data.columns import as_text
 from .._io.side import Keyed
 from .._io.tables import load_table
-from .._lazy import pa
-from .._params import Seed, Share, check
 from .._read import read
 from ._crowds import Simulation, distinct_workers, noisy_labels
 from ._spammers import with_workers

@@ -6,12 +6,12 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 
-from .._answers import Answers
-from .._columns import as_text
-from .._lazy import pa, pc
-from .._params import Seed, Within, check
+from .._base.lazy import pa, pc
+from .._base.params import Seed, Within, check
+from .._core.votes import vote_counts
+from .._data.answers import Answers
+from .._data.columns import as_text
 from .._read import read
-from .._votes import vote_counts
 from ._crowds import names, noisy_labels
 
 

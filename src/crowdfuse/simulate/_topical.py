@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from .._answers import Answers
-from .._errors import InputError
-from .._lazy import pa
-from .._memory import require_memory
-from .._params import Count, Seed, check
+from .._base.errors import InputError
+from .._base.lazy import pa
+from .._base.memory import require_memory
+from .._base.params import Count, Seed, check
+from .._data.answers import Answers
 from ._crowds import Simulation, distinct_workers, names, noisy_labels
 
 _CONCENTRATION = 0.2  # of the Dirichlet distribution of a task's topic shares

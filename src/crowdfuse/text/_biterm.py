@@ -8,14 +8,14 @@ from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 
-from .._backend import kernels
-from .._engine import Convergence, Engine, running
-from .._estimator import Estimator
-from .._groups import owners, spans
-from .._lazy import sparse
-from .._memory import require_memory
-from .._params import Count, NonNegative, Positive, Steps, Within
-from .._types import Codes, Floats, Offsets
+from .._base.backend import kernels
+from .._base.groups import owners, spans
+from .._base.lazy import sparse
+from .._base.memory import require_memory
+from .._base.params import Count, NonNegative, Positive, Steps, Within
+from .._base.types import Codes, Floats, Offsets
+from .._core.engine import Convergence, Engine, running
+from .._core.estimator import Estimator
 from ._tokens import ENGLISH_STOP_WORDS, Corpus
 
 _TRIAL_SWEEPS = 30  # after which only the likeliest start goes on

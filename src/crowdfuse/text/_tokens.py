@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._errors import InputError
-from .._groups import offsets, owners
-from .._lazy import sparse
-from .._types import Codes, Offsets
+from .._base.errors import InputError
+from .._base.groups import offsets, owners
+from .._base.lazy import sparse
+from .._base.types import Codes, Offsets
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..._coding import Rows
-from ..._columns import as_text
-from ..._errors import listed
-from ..._groups import offsets
-from ..._lazy import pa, pc
-from ..._types import Mask
+from ..._base.errors import listed
+from ..._base.groups import offsets
+from ..._base.lazy import pa, pc
+from ..._base.types import Mask
+from ..._data.coding import Rows
+from ..._data.columns import as_text
 from ..columns import GOLD, LABEL, SECONDS, TEXT, WORKER, Table
 from ..lists import split_cells
 from ..options import Options

@@ -7,11 +7,11 @@ from itertools import islice
 
 import numpy as np
 
-from ..._account import Origin
-from ..._coding import Rows
-from ..._columns import as_text
-from ..._errors import listed
-from ..._lazy import pa, pc
+from ..._base.errors import listed
+from ..._base.lazy import pa, pc
+from ..._data.account import Origin
+from ..._data.coding import Rows
+from ..._data.columns import as_text
 from ..columns import GOLD, LABEL, TEXT, WORKER, Table
 from ..options import Options
 from .long import with_lists

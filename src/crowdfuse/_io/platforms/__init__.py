@@ -1,17 +1,24 @@
 """Labelling platforms' exports. Each reader turns one record into the responses that it holds."""
 
-from . import appen, argilla, doccano, label_studio, mturk, prodigy, sagemaker, toloka, zooniverse
+from importlib import import_module
+
+from .response import Platform
 
 # The first that recognises a record reads the file, so the more particular come first.
-PLATFORMS = (
-    mturk.PLATFORM,
-    toloka.PLATFORM,
-    appen.PLATFORM,
-    zooniverse.PLATFORM,
-    prodigy.PLATFORM,
-    argilla.PLATFORM,
-    sagemaker.PLATFORM,
-    label_studio.FULL,
-    label_studio.FLAT,
-    doccano.PLATFORM,
+_READERS = (
+    "mturk",
+    "toloka",
+    "appen",
+    "zooniverse",
+    "prodigy",
+    "argilla",
+    "sagemaker",
+    "label_studio",
+    "doccano",
+)
+PLATFORMS = tuple(
+    value
+    for name in _READERS
+    for value in vars(import_module(f".{name}", __name__)).values()
+    if isinstance(value, Platform)
 )

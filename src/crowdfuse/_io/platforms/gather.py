@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from ..._account import Origin
-from ..._coding import Rows
-from ..._errors import InputError, listed
-from ..._lazy import pa
+from ..._base.errors import InputError, listed
+from ..._base.lazy import pa
+from ..._data.account import Origin
+from ..._data.coding import Rows
 from ..columns import TEXT, plain_name
 from ..options import Options
 from ..records import as_word
@@ -171,8 +171,8 @@ class Gatherer:
                 f"{name}: no question {chosen!r}. The questions are {listed(questions, 30)}"
             )
         questions = [q for q in questions if any(r.answers.get(q) for r in live)] or questions
-        if "checkboxes" in questions and self._platform.name == "toloka":
-            return "checkboxes"
+        if (preferred := self._platform.preferred_question) and preferred in questions:
+            return preferred
         if self._platform.mixes_inputs:
             questions = _asked(questions, live)
         if len(questions) > 1:

@@ -41,6 +41,7 @@ class Platform:
     absent_is_blank: bool = True  # whether a question without an entry was seen and left empty
     mixes_inputs: bool = False  # whether `answers` also holds the task's fields
     keeps_first: bool = False
+    preferred_question: str | None = None  # read unasked, where it is one of several
     note: Callable[[Record], str | None] = lambda record: None
 
 

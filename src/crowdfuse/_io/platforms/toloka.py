@@ -51,5 +51,5 @@ def _labels(cell: str) -> Labels:
 
 
 PLATFORM = Platform(
-    "toloka", "Toloka", lambda record: "assignment:worker_id" in lowered(record), _responses
+    "toloka", "Toloka", lambda record: "assignment:worker_id" in lowered(record), _responses, preferred_question="checkboxes"
 )

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from ..._engine import Engine
-from ..._errors import counted
-from ..._estimate import Estimate
+from ..._base.errors import counted
+from ..._core.engine import Engine
+from ..._core.estimate import Estimate
+from ..._core.spread import AnyCrowd
+from ..._data.order import in_order
+from ..._data.spread_answers import AnyAnswers
 from ..._inference.screening import random_workers, screen, without
-from ..._order import in_order
-from ..._spread import AnyCrowd
-from ..._spread_answers import AnyAnswers
 from ..base import Aggregator
 from .multi import label_sets
 from .single import single_labels
@@ -35,9 +35,9 @@ class Auto(Aggregator):
     """
 
     name = "auto"
-    uses_side = True
-    scales = True
-    remembers = ("single-label", "multi-label")
+    _uses_side = True
+    _scales = True
+    _remembers = ("single-label", "multi-label")
 
     order: Sequence[Any] | None = None
 

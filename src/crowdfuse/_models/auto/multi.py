@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..._chunks import Rows
-from ..._crowd import Crowd
-from ..._engine import Engine
-from ..._errors import counted
-from ..._estimate import Estimate
-from ..._groups import owners
-from ..._lazy import special
-from ..._side import Side
-from ..._spread import AnyCrowd
-from ..._types import Floats
-from ..._votes import vote_counts
+from ..._base.errors import counted
+from ..._base.groups import owners
+from ..._base.lazy import special
+from ..._base.types import Floats
+from ..._core.chunks import Rows
+from ..._core.crowd import Crowd
+from ..._core.engine import Engine
+from ..._core.estimate import Estimate
+from ..._core.side import Side
+from ..._core.spread import AnyCrowd
+from ..._core.votes import vote_counts
 from ..features.task_prior import TaskPrior
 from ..multi.mljmf import MLJMF
 from ..multi.scores import Scale, effective_answers, mean_vote

@@ -7,16 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._crowd import NO_GOLD, Crowd
-from ..._engine import Engine
-from ..._errors import counted
-from ..._estimate import Estimate, best_class
+from ..._base.errors import counted
+from ..._base.lazy import special
+from ..._base.types import Array, Floats
+from ..._core.crowd import NO_GOLD, Crowd
+from ..._core.engine import Engine
+from ..._core.estimate import Estimate, best_class
+from ..._core.spread import AnyCrowd
+from ..._core.votes import gold_record, vote_shares
 from ..._inference import shrunk
 from ..._inference.keyed_random import keyed_uniform, task_keys, worker_keys
-from ..._lazy import special
-from ..._spread import AnyCrowd
-from ..._types import Array, Floats
-from ..._votes import gold_record, vote_shares
 from ..features.matching import Matching
 from ..single.bwa import BWA
 

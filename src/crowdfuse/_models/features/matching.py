@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from ..._chunks import Chunks, Rows
-from ..._engine import Convergence, Engine
-from ..._estimate import Estimate
-from ..._lazy import sparse
-from ..._memory import require_memory
-from ..._params import Count, NonNegative, Steps
-from ..._side import WorkerFeatures
-from ..._spread import AnyCrowd
-from ..._types import Floats
+from ..._base.lazy import sparse
+from ..._base.memory import require_memory
+from ..._base.params import Count, NonNegative, Steps
+from ..._base.types import Floats
+from ..._core.chunks import Chunks, Rows
+from ..._core.engine import Convergence, Engine
+from ..._core.estimate import Estimate
+from ..._core.side import WorkerFeatures
+from ..._core.spread import AnyCrowd
 from .network import (
     Chunk,
     MatchingBase,
@@ -61,7 +61,7 @@ class Matching(MatchingBase):
     """
 
     name = "matching"
-    scales = True
+    _scales = True
 
     task_prior: bool = True
     m_steps: Count = 6

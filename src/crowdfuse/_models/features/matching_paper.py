@@ -7,14 +7,14 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ..._chunks import Chunks
-from ..._crowd import Crowd
-from ..._engine import Convergence, Engine
-from ..._estimate import Estimate
-from ..._lazy import sparse, special
-from ..._memory import require_memory
-from ..._params import Count, NonNegative, Steps
-from ..._types import Floats
+from ..._base.lazy import sparse, special
+from ..._base.memory import require_memory
+from ..._base.params import Count, NonNegative, Steps
+from ..._base.types import Floats
+from ..._core.chunks import Chunks
+from ..._core.crowd import Crowd
+from ..._core.engine import Convergence, Engine
+from ..._core.estimate import Estimate
 from .network import (
     Chunk,
     MatchingBase,

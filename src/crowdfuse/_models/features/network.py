@@ -12,28 +12,28 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ..._backend import kernels
-from ..._chunks import Chunks, Rows
-from ..._crowd import Crowd
-from ..._engine import Engine, single_threaded_blas
-from ..._errors import InputError
-from ..._estimate import Estimate
+from ..._base.backend import kernels
+from ..._base.errors import InputError
+from ..._base.lazy import pa, special
+from ..._base.params import Count
+from ..._base.types import Codes, Floats
+from ..._core.chunks import Chunks, Rows
+from ..._core.crowd import Crowd
+from ..._core.engine import Engine, single_threaded_blas
+from ..._core.estimate import Estimate
+from ..._core.spread import AnyCrowd
 from ..._evaluate import evaluate
 from ..._inference.cells import CellChunk
 from ..._inference.posterior import expect_odds, odds_posterior, start_shares
 from ..._io.side import with_side
-from ..._lazy import pa, special
-from ..._params import Count
 from ..._read import read
-from ..._spread import AnyCrowd
-from ..._types import Codes, Floats
 from ..single.base import SingleLabel
 from .task_space import TaskSpace, task_space
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class MatchingBase(SingleLabel):
-    uses_side = True
+    _uses_side = True
 
     n_topics: Count = 8
 

@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from ..._crowd import Crowd
-from ..._engine import Convergence, Engine
-from ..._estimate import Estimate
+from ..._base.lazy import sparse, special
+from ..._base.memory import require_memory
+from ..._base.params import NonNegative, Positive, Steps
+from ..._base.types import Floats
+from ..._core.crowd import Crowd
+from ..._core.engine import Convergence, Engine
+from ..._core.estimate import Estimate
+from ..._core.side import Side
 from ..._inference.cells import Cells, split_cells
 from ..._inference.posterior import LEAST_LIKELIHOOD, expect_table, start_shares, start_table
-from ..._lazy import sparse, special
-from ..._memory import require_memory
-from ..._params import NonNegative, Positive, Steps
-from ..._side import Side
-from ..._types import Floats
 from ...text._tokens import Corpus
 from ..single.base import SingleLabel
 from .network import descend
@@ -40,7 +40,7 @@ class Raykar(SingleLabel):
     """
 
     name = "raykar"
-    uses_side = True
+    _uses_side = True
 
     smoothing: Positive = 0.01
     diagonal: NonNegative = 1.0
@@ -98,7 +98,7 @@ class CDS(Raykar):
     """
 
     name = "c-ds"
-    uses_side = False
+    _uses_side = False
 
     diagonal: NonNegative = 0.0
 

@@ -9,9 +9,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..._lazy import sparse
-from ..._side import Side
-from ..._types import Floats
+from ..._base.lazy import sparse
+from ..._base.types import Floats
+from ..._core.side import Side
 from .task_space import corpus_of
 
 _WORD_PRIOR = 1.0  # texts per class, spread as the classes are, that each word is credited with

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ..._engine import Engine
-from ..._errors import InputError
-from ..._lazy import special
-from ..._side import Side
-from ..._types import Floats
+from ..._base.errors import InputError
+from ..._base.lazy import special
+from ..._base.types import Floats
+from ..._core.engine import Engine
+from ..._core.side import Side
 from ...text._biterm import BitermTopics
 from ...text._tokens import Corpus
 

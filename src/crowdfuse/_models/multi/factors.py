@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..._backend import kernels
-from ..._types import Floats
+from ..._base.backend import kernels
+from ..._base.types import Floats
 
 
 def signed_parts(matrix: Floats) -> tuple[Floats, Floats]:

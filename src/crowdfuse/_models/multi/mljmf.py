@@ -5,17 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._backend import kernels, numpy_kernels
-from ..._chunks import Rows, Tally, added
-from ..._crowd import Crowd
-from ..._engine import Convergence, Engine
-from ..._estimate import Estimate
-from ..._groups import spans
-from ..._memory import require_memory
-from ..._params import Count, NonNegative, Steps
-from ..._spread import AnyCrowd
-from ..._types import Floats, Offsets
-from ..._votes import largest_within, vote_counts
+from ..._base.backend import kernels, numpy_kernels
+from ..._base.groups import spans
+from ..._base.memory import require_memory
+from ..._base.params import Count, NonNegative, Steps
+from ..._base.types import Floats, Offsets
+from ..._core.chunks import Rows, Tally, added
+from ..._core.crowd import Crowd
+from ..._core.engine import Convergence, Engine
+from ..._core.estimate import Estimate
+from ..._core.spread import AnyCrowd
+from ..._core.votes import largest_within, vote_counts
 from ..base import Aggregator
 from .factors import (
     label_correlation,
@@ -65,8 +65,8 @@ class MLJMF(Aggregator):
     """
 
     name = "mljmf"
-    scales = True
-    remembers = ("multi-label",)
+    _scales = True
+    _remembers = ("multi-label",)
 
     rank: Count | None = None
     alpha: NonNegative = 0.01

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._crowd import Crowd
-from ..._engine import Convergence, Engine
-from ..._estimate import Estimate
+from ..._base.memory import require_memory
+from ..._base.params import Count, NonNegative, Positive, Steps
+from ..._base.types import Array, Floats
+from ..._core.crowd import Crowd
+from ..._core.engine import Convergence, Engine
+from ..._core.estimate import Estimate
 from ..._inference.keyed_random import keyed_uniform, mix, structure_keys
-from ..._memory import require_memory
-from ..._params import Count, NonNegative, Positive, Steps
-from ..._types import Array, Floats
 from ..base import Aggregator
 from .factors import (
     label_correlation,

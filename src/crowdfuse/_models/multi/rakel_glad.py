@@ -9,12 +9,12 @@ from typing import Annotated
 
 import numpy as np
 
-from ..._crowd import NO_GOLD, Crowd
-from ..._engine import Engine
-from ..._estimate import Estimate
-from ..._groups import group_by, owners
-from ..._memory import require_memory
-from ..._params import Count, NonNegative, Steps, Within
+from ..._base.groups import group_by, owners
+from ..._base.memory import require_memory
+from ..._base.params import Count, NonNegative, Steps, Within
+from ..._core.crowd import NO_GOLD, Crowd
+from ..._core.engine import Engine
+from ..._core.estimate import Estimate
 from ..base import Aggregator
 from ..single.glad import GLAD
 

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._chunks import Rows
-from ..._crowd import Crowd
-from ..._spread import AnyCrowd
-from ..._types import Floats
-from ..._votes import vote_counts
+from ..._base.types import Floats
+from ..._core.chunks import Rows
+from ..._core.crowd import Crowd
+from ..._core.spread import AnyCrowd
+from ..._core.votes import vote_counts
 
 _MOST_INDEPENDENT = 25  # answers; workers share their mistakes, so more add no certainty
 _PROBIT = 1.7  # sigmoid(1.7 x) is within 0.01 of the normal distribution function

@@ -10,13 +10,13 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from ..._backend import kernels
-from ..._chunks import Largest, Rows
-from ..._crowd import Crowd
-from ..._engine import SERIAL, Engine
-from ..._groups import group_by, offsets, owners, spans
-from ..._spread import AnyCrowd, WorkerGroup
-from ..._types import Floats, Offsets
+from ..._base.backend import kernels
+from ..._base.groups import group_by, offsets, owners, spans
+from ..._base.types import Floats, Offsets
+from ..._core.chunks import Largest, Rows
+from ..._core.crowd import Crowd
+from ..._core.engine import SERIAL, Engine
+from ..._core.spread import AnyCrowd, WorkerGroup
 from .votes import Votes
 
 Similarity = Literal["rv", "cosine", "pearson"]

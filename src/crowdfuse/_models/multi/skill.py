@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._crowd import Crowd
-from ..._history import History
-from ..._types import Floats
+from ..._base.types import Floats
+from ..._core.crowd import Crowd
+from ..._core.history import History
 from .votes import Votes
 
 _PRIOR_ANSWERS = 3  # average answers credited to every worker

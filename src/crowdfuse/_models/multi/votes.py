@@ -4,10 +4,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ..._backend import kernels
-from ..._crowd import Crowd
-from ..._groups import owners
-from ..._types import Codes, Floats, Offsets
+from ..._base.backend import kernels
+from ..._base.groups import owners
+from ..._base.types import Codes, Floats, Offsets
+from ..._core.crowd import Crowd
 
 
 class Votes(NamedTuple):

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from ..._crowd import Crowd
-from ..._engine import Engine
-from ..._estimate import Estimate
-from ..._spread import AnyCrowd
-from ..._types import Floats
-from ..._votes import binary_crowd, require_table, voted_tasks
+from ..._base.types import Floats
+from ..._core.crowd import Crowd
+from ..._core.engine import Engine
+from ..._core.estimate import Estimate
+from ..._core.spread import AnyCrowd
+from ..._core.votes import binary_crowd, require_table, voted_tasks
 from ..base import Aggregator
 
 

@@ -6,11 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..._backend import kernels
-from ..._chunks import Chunks
-from ..._crowd import Crowd
-from ..._engine import Convergence, Engine
-from ..._estimate import Estimate
+from ..._base.backend import kernels
+from ..._base.lazy import special
+from ..._base.params import Count, NonNegative, Steps
+from ..._base.types import Array, Floats
+from ..._core.chunks import Chunks
+from ..._core.crowd import Crowd
+from ..._core.engine import Convergence, Engine
+from ..._core.estimate import Estimate
 from ..._inference.cells import CellChunk, Cells, split_cells
 from ..._inference.keyed_random import mix, structure_keys
 from ..._inference.posterior import (
@@ -20,9 +23,6 @@ from ..._inference.posterior import (
     start_shares,
     table_posterior,
 )
-from ..._lazy import special
-from ..._params import Count, NonNegative, Steps
-from ..._types import Array, Floats
 from .base import SingleLabel
 
 _RIGHT, _WRONG = 4.0, 1.0  # beta: the prior of a confusion row

@@ -7,17 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._backend import kernels
-from ..._chunks import Largest
-from ..._crowd import Crowd
-from ..._engine import Convergence, Engine
-from ..._estimate import Estimate
+from ..._base.backend import kernels
+from ..._base.memory import require_memory
+from ..._base.params import NonNegative, Positive, Steps
+from ..._base.types import Floats
+from ..._core.chunks import Largest
+from ..._core.crowd import Crowd
+from ..._core.engine import Convergence, Engine
+from ..._core.estimate import Estimate
+from ..._core.spread import AnyCrowd
+from ..._core.votes import gold_codes
 from ..._inference.posterior import start_shares
-from ..._memory import require_memory
-from ..._params import NonNegative, Positive, Steps
-from ..._spread import AnyCrowd
-from ..._types import Floats
-from ..._votes import gold_codes
 from .base import SingleLabel
 
 
@@ -35,7 +35,7 @@ class BWA(SingleLabel):
     """
 
     name = "bwa"
-    scales = True
+    _scales = True
 
     prior_answers: Positive = 15.0
     strength: Positive = 1.0

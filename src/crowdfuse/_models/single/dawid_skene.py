@@ -6,8 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..._engine import Convergence, Engine
-from ..._estimate import Estimate
+from ..._base.params import NonNegative, Steps
+from ..._base.types import Floats
+from ..._core.engine import Convergence, Engine
+from ..._core.estimate import Estimate
+from ..._core.spread import AnyCrowd
 from ..._inference.cells import Cells, Prior, split_cells
 from ..._inference.posterior import (
     Expected,
@@ -17,9 +20,6 @@ from ..._inference.posterior import (
     start_table,
     table_posterior,
 )
-from ..._params import NonNegative, Steps
-from ..._spread import AnyCrowd
-from ..._types import Floats
 from .base import SingleLabel
 
 FLOOR = 1e-10  # the least that a count or a probability may be in an M-step
@@ -44,8 +44,8 @@ class DawidSkene(SingleLabel):
     """
 
     name = "dawid-skene"
-    scales = True
-    remembers = ("single-label",)
+    _scales = True
+    _remembers = ("single-label",)
 
     smoothing: NonNegative = 0.0
     max_iter: Steps = 100

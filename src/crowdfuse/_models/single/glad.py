@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._backend import kernels
-from ..._crowd import Crowd
-from ..._engine import Convergence, Engine
-from ..._estimate import Estimate
+from ..._base.backend import kernels
+from ..._base.params import Count, NonNegative, Steps
+from ..._base.types import Floats
+from ..._core.crowd import Crowd
+from ..._core.engine import Convergence, Engine
+from ..._core.estimate import Estimate
 from ..._inference.cells import CellChunk
 from ..._inference.posterior import expect_odds
-from ..._params import Count, NonNegative, Steps
-from ..._types import Floats
 from .base import SingleLabel
 
 

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._backend import kernels
-from ..._crowd import Crowd
-from ..._engine import Convergence, Engine
-from ..._errors import InputError
-from ..._estimate import Estimate
-from ..._params import NonNegative, Steps
-from ..._types import Floats
-from ..._votes import gold_codes, vote_counts
+from ..._base.backend import kernels
+from ..._base.errors import InputError
+from ..._base.params import NonNegative, Steps
+from ..._base.types import Floats
+from ..._core.crowd import Crowd
+from ..._core.engine import Convergence, Engine
+from ..._core.estimate import Estimate
+from ..._core.votes import gold_codes, vote_counts
 from .base import SingleLabel
 
 _LEAST_LOGIT = 1e-6  # enough to keep a decision from reading as a tie

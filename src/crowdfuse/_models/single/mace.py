@@ -8,16 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._chunks import Chunks
-from ..._crowd import Crowd
-from ..._engine import Convergence, Engine
-from ..._estimate import Estimate
+from ..._base.lazy import special
+from ..._base.params import Count, NonNegative, Positive, Steps
+from ..._base.types import Floats
+from ..._core.chunks import Chunks
+from ..._core.crowd import Crowd
+from ..._core.engine import Convergence, Engine
+from ..._core.estimate import Estimate
 from ..._inference.cells import CellChunk, Cells, split_cells
 from ..._inference.keyed_random import keyed_uniform, mix, structure_keys
 from ..._inference.posterior import bounded, expect_odds, odds_posterior
-from ..._lazy import special
-from ..._params import Count, NonNegative, Positive, Steps
-from ..._types import Floats
 from .base import SingleLabel
 
 _STRATEGY_PRIOR = 10.0  # pseudo-guesses of each label, in the variational form

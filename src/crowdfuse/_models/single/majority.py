@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..._crowd import Crowd
-from ..._engine import Engine
-from ..._estimate import Estimate, best_labels
+from ..._base.types import Floats
+from ..._core.crowd import Crowd
+from ..._core.engine import Engine
+from ..._core.estimate import Estimate, best_labels
+from ..._core.spread import AnyCrowd
+from ..._core.votes import agreement, set_agreement, split_votes
 from ..._inference.posterior import start_shares
-from ..._spread import AnyCrowd
-from ..._types import Floats
-from ..._votes import agreement, set_agreement, split_votes
 from ..base import Aggregator
 
 
@@ -23,7 +23,7 @@ class MajorityVote(Aggregator):
     """
 
     name = "majority"
-    scales = True
+    _scales = True
 
     def _fit(self, crowd: AnyCrowd, engine: Engine) -> Estimate:
         shares = crowd.each(start_shares)

@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from ..._backend import kernels
-from ..._crowd import Crowd
-from ..._engine import Convergence, Engine
-from ..._estimate import Estimate
-from ..._groups import spans
+from ..._base.backend import kernels
+from ..._base.groups import spans
+from ..._base.lazy import sparse
+from ..._base.params import NonNegative, Steps
+from ..._base.types import Floats
+from ..._core.crowd import Crowd
+from ..._core.engine import Convergence, Engine
+from ..._core.estimate import Estimate
+from ..._core.votes import gold_record
 from ..._inference.keyed_random import keyed_uniform, structure_keys
 from ..._inference.posterior import bounded, by_worker, odds_posterior
 from ..._inference.worker_pairs import worker_agreement
-from ..._lazy import sparse
-from ..._params import NonNegative, Steps
-from ..._types import Floats
-from ..._votes import gold_record
 from .base import SingleLabel
 
 _FIT_ANSWERS = 10  # gold answers that weigh as much as the fitted skill

@@ -7,8 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._engine import Convergence, Engine
-from ..._estimate import Estimate
+from ..._base.params import NonNegative, Steps
+from ..._base.types import Floats
+from ..._core.engine import Convergence, Engine
+from ..._core.estimate import Estimate
+from ..._core.spread import AnyCrowd
 from ..._inference.posterior import (
     Expected,
     bounded,
@@ -20,9 +23,6 @@ from ..._inference.posterior import (
     start_odds,
     start_shares,
 )
-from ..._params import NonNegative, Steps
-from ..._spread import AnyCrowd
-from ..._types import Floats
 from .base import SingleLabel
 from .dawid_skene import FLOOR
 
@@ -40,8 +40,8 @@ class OneCoin(SingleLabel):
     """
 
     name = "one-coin"
-    scales = True
-    remembers = ("single-label",)
+    _scales = True
+    _remembers = ("single-label",)
 
     max_iter: Steps = 100
     tol: NonNegative = 1e-5

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..._crowd import Crowd
-from ..._engine import Engine
-from ..._errors import InputError
-from ..._estimate import Estimate
-from ..._types import Floats
-from ..._votes import vote_shares
+from ..._base.errors import InputError
+from ..._base.types import Floats
+from ..._core.crowd import Crowd
+from ..._core.engine import Engine
+from ..._core.estimate import Estimate
+from ..._core.votes import vote_shares
 from .base import SingleLabel
 
 _NUDGE = 1e-6  # keeps a decision from reading as a tie

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..._crowd import Crowd
-from ..._engine import Convergence, Engine
-from ..._errors import InputError
-from ..._estimate import Estimate
-from ..._params import Count, NonNegative, Share, Steps
-from ..._spread import AnyCrowd
-from ..._votes import agreement, gold_record, split_votes, weighted_shares
+from ..._base.errors import InputError
+from ..._base.params import Count, NonNegative, Share, Steps
+from ..._core.crowd import Crowd
+from ..._core.engine import Convergence, Engine
+from ..._core.estimate import Estimate
+from ..._core.spread import AnyCrowd
+from ..._core.votes import agreement, gold_record, split_votes, weighted_shares
 from .base import SingleLabel
 
 

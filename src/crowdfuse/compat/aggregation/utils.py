@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from ..._types import Array, Floats
+from ..._base.types import Array, Floats
 from .._frames import ROLES, aligned
 
 __all__ = [

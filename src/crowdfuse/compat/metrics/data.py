@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..._lazy import special
+from ..._base.lazy import special
+from ..._base.types import Floats
 from ..._quality.agreement import alpha_by_distance, pairable_counts
-from ..._types import Floats
 from .._frames import Frame, aligned, factorize, require_columns
 from ..aggregation import MajorityVote
 from ..aggregation.base import BaseClassificationAggregator

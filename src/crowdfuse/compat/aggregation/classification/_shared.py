@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from ...._types import Floats
-from ...._votes import vote_counts, weighted_shares
+from ...._base.types import Floats
+from ...._core.votes import vote_counts, weighted_shares
 from ..._frames import Frame, aligned, empty_series
 from ..base import BaseClassificationAggregator
 from ..utils import filled_skills

@@ -6,11 +6,11 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from ...._engine import SERIAL, Engine
-from ...._estimate import Estimate
+from ...._base.types import Floats
+from ...._core.engine import SERIAL, Engine
+from ...._core.estimate import Estimate
 from ...._inference.cells import Cells, find_cells
 from ...._models.single import dawid_skene, one_coin
-from ...._types import Floats
 from ..._frames import Frame, empty_series, stopping
 from ._shared import Probabilistic
 

@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from ...._crowd import Crowd
+from ...._base.types import Floats
+from ...._core.crowd import Crowd
 from ...._models.single import kos
-from ...._types import Floats
 from ..._frames import Frame, empty_series
 from ._shared import Labelling
 

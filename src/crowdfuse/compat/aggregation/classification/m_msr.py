@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ...._crowd import Crowd
+from ...._base.types import Floats
+from ...._core.crowd import Crowd
 from ...._models.single import mmsr
-from ...._types import Floats
 from ..._frames import Frame
 from ._shared import SkillVote
 

@@ -8,10 +8,10 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from ...._crowd import Crowd
+from ...._base.types import Floats
+from ...._core.crowd import Crowd
 from ...._inference.cells import Cells
 from ...._models.single import mace
-from ...._types import Floats
 from ..._frames import Frame
 from ._shared import Probabilistic
 

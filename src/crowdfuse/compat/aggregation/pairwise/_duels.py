@@ -3,7 +3,7 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from ...._comparisons import Duels
+from ...._io.comparisons import Duels
 from ..._frames import factorize
 
 

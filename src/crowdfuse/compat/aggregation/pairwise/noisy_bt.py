@@ -5,8 +5,8 @@ from typing import Self
 
 import pandas as pd
 
-from ...._engine import running
-from ...._lazy import special
+from ...._base.lazy import special
+from ...._core.engine import running
 from ...._models import pairwise
 from ..._frames import empty_series
 from ..base import BasePairwiseAggregator

@@ -1,0 +1,46 @@
+site_name: crowdfuse
+site_dir: build/site
+strict: true
+use_directory_urls: false
+theme:
+  name: readthedocs
+  highlightjs: false
+nav:
+  - index.md
+  - methods.md
+  - input.md
+  - results.md
+  - workers.md
+  - relabelling.md
+  - next-batch.md
+  - large-data.md
+  - crowd-kit.md
+  - auto.md
+  - ml-jmf.md
+  - matching.md
+  - figures.md
+  - papers.md
+  - data.md
+  - api.md
+  - commands.md
+  - architecture.md
+  - contributing.md
+validation:
+  omitted_files: warn
+  unrecognized_links: warn
+  anchors: warn
+markdown_extensions: [attr_list, mkdocs-click]
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            show_root_heading: true
+            show_source: false
+            show_bases: false
+            inherited_members: false
+            filters: ["!^_"]
+            # Types stand in the signatures, and a method's parameters may be inherited fields.
+            docstring_options: { warn_missing_types: false, warn_unknown_params: false }

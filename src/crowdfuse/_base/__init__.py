@@ -1,0 +1,1 @@
+"""What every layer uses: errors, types, parameters, memory and the choice of kernels."""

@@ -1,0 +1,47 @@
+"""Rows grouped by offsets: the layout of every array in `Answers`."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from .backend import kernels
+from .types import Array, Codes, Offsets
+
+
+def group_by(key: Codes, n_groups: int) -> tuple[Offsets, Codes]:
+    """(start, order): the rows with key g are order[start[g]:start[g + 1]], in their old order."""
+    start, order = np.empty(n_groups + 1, np.int64), np.empty(len(key), np.int32)
+    kernels.group_by(key, start, order)
+    return start, order
+
+
+def last_of_key(start: Offsets, key: Codes, n_keys: int) -> tuple[Codes, int]:
+    """For each row the last row of its group with the same key, and how many are not that row."""
+    last = np.empty(len(key), np.int32)
+    return last, kernels.last_of_key(start, key, np.empty(n_keys, np.int32), last)
+
+
+def offsets(sizes: Array) -> Offsets:
+    start = np.zeros(len(sizes) + 1, np.int64)
+    np.cumsum(sizes, out=start[1:])
+    return start
+
+
+def owners(start: Offsets) -> Codes:
+    """The group of each row."""
+    return np.repeat(np.arange(len(start) - 1, dtype=np.int32), np.diff(start))
+
+
+def take_groups(start: Offsets, groups: Array) -> tuple[Offsets, Array]:
+    """(new start, rows) of some of the groups."""
+    first = start[groups]
+    sizes = start[groups + 1] - first
+    new_start = offsets(sizes)
+    return new_start, np.arange(new_start[-1]) + np.repeat(first - new_start[:-1], sizes)
+
+
+def spans(start: Offsets, n_spans: int) -> list[slice]:
+    """At most `n_spans` runs of whole groups, with about equally many rows in each."""
+    cuts = np.searchsorted(start, np.linspace(0, start[-1], n_spans + 1)[1:-1])
+    edges = np.unique([0, *cuts, len(start) - 1]).tolist()
+    return [slice(first, stop) for first, stop in pairwise(edges)]

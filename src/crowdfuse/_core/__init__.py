@@ -1,0 +1,1 @@
+"""All that a model sees: a crowd without names, and the engine that runs over its chunks."""

@@ -1,0 +1,127 @@
+"""Pieces of a job, wherever they are kept, and the results that add up over them."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeAlias, TypeVar
+
+import numpy as np
+
+from .._base.types import Array
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+Rows: TypeAlias = Any  # a row per task or answer: one array in memory, or else `Parts` of arrays
+
+
+class Chunks(Generic[T]):
+    """Pieces of a crowd, each with whatever state belongs to its tasks.
+
+    A function must leave its chunk as it is, except under `update`.
+    """
+
+    def results(self, function: Callable[..., R], *args: Any) -> Iterator[R]:
+        """function(chunk, *args) for each chunk, in order."""
+        raise NotImplementedError
+
+    def map(self, function: Callable[..., R], *args: Any) -> Chunks[R]:
+        """The results as new chunks."""
+        raise NotImplementedError
+
+    def sum(self, function: Callable[..., R], *args: Any) -> R:
+        """Add up the results in order: numbers, arrays, lists or tuples of them."""
+        return added(self.results(function, *args))
+
+    def update(self, function: Callable[..., R], *args: Any) -> R:
+        """`sum`, for a function that writes to the arrays of its chunk."""
+        return self.sum(function, *args)
+
+    def stack(self, function: Callable[..., Array], *args: Any) -> Rows:
+        """The chunks' rows, joined."""
+        raise NotImplementedError
+
+
+class Parts(Chunks[T]):
+    """Chunks that stay on a disk or a cluster. An argument that is itself `Parts` goes part by part."""
+
+    def __len__(self) -> int:
+        raise NotImplementedError
+
+    def map(self, function: Callable[..., R], *args: Any) -> Parts[R]:
+        raise NotImplementedError
+
+    def stack(self, function: Callable[..., Array], *args: Any) -> Rows:
+        return self.map(function, *args)
+
+    def like(self, items: Iterable[R]) -> Parts[R]:
+        """New parts in the same place."""
+        raise NotImplementedError
+
+    def exchange(
+        self,
+        n: int,
+        split: Callable[..., Iterable[Any]],
+        join: Callable[[list[Any]], R],
+        *args: Any,
+    ) -> Parts[R]:
+        """split(part, *args) gives n pieces of each part. New part j joins every part's piece j."""
+        raise NotImplementedError
+
+
+def added(results: Iterable[R]) -> R:
+    total: Any = None
+    for i, result in enumerate(results):
+        if i == 1:
+            total = _writable(total)
+        total = add(total, result) if i else result
+    return total
+
+
+def add(total: Any, part: Any) -> Any:
+    """total + part, field by field, reusing the arrays of `total`."""
+    if isinstance(total, tuple):
+        return _same_kind(total, list(map(add, total, part)))
+    total += part
+    return total
+
+
+def _writable(total: Any) -> Any:
+    if isinstance(total, tuple):
+        return _same_kind(total, list(map(_writable, total)))
+    frozen = isinstance(total, np.ndarray) and not total.flags.writeable
+    return copy.copy(total) if frozen else total
+
+
+def _same_kind(kind: Any, fields: Sequence[Any]) -> Any:
+    return kind._make(fields) if hasattr(kind, "_make") else tuple(fields)
+
+
+@dataclass(frozen=True)
+class Largest:
+    """A number or array of which adding up keeps the largest."""
+
+    value: Any
+
+    def __add__(self, other: Largest) -> Largest:
+        return Largest(np.maximum(self.value, other.value))
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Sums by key, for keys too many to give each a place."""
+
+    keys: Array  # sorted and distinct
+    sums: Array
+
+    @classmethod
+    def of(cls, keys: Array, values: Array | None = None) -> Tally:
+        if values is None:
+            return cls(*np.unique(keys, return_counts=True))
+        distinct, place = np.unique(keys, return_inverse=True)
+        return cls(distinct, np.bincount(place, values, len(distinct)).astype(values.dtype))
+
+    def __add__(self, other: Tally) -> Tally:
+        return Tally.of(np.append(self.keys, other.keys), np.append(self.sums, other.sums))

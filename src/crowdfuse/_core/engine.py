@@ -1,0 +1,193 @@
+"""Runs a fit: chunks of whole tasks on a thread pool, stopping, and progress.
+
+Chunks depend on the data alone and their results are added in order, so the number of threads
+never changes a bit of the answer.
+"""
+
+from __future__ import annotations
+
+import math
+import os
+import sys
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from functools import cache
+from typing import Any, TypeVar
+
+import numpy as np
+
+from .._base.groups import offsets, spans
+from .._base.types import Array
+from .chunks import Chunks
+from .crowd import Crowd
+from .spread import AnyCrowd, Spread, WorkerGroup
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_chosen_threads: ContextVar[int | None] = ContextVar("threads", default=None)
+_CHUNK_WORK = 2**20  # operations that outweigh handing a chunk to a thread
+_LONG_WORK = 2**32  # operations that would keep Ctrl-C waiting
+_PROGRESS_DELAY = 0.5  # seconds before a bar appears
+
+
+@contextmanager
+def threads(n_threads: int | None) -> Iterator[None]:
+    """Set `default_threads` for a while, for work that has no engine handed to it."""
+    token = _chosen_threads.set(n_threads)
+    try:
+        yield
+    finally:
+        _chosen_threads.reset(token)
+
+
+def default_threads() -> int:
+    """The processors that this process may run on."""
+    if chosen := _chosen_threads.get():
+        return chosen
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+class Engine:
+    """The threads and the progress bar of one fit. Open it with `running`."""
+
+    def __init__(self, pool: ThreadPoolExecutor | None, n_threads: int, progress: bool) -> None:
+        self._pool = pool
+        self._window = 2 * n_threads  # results held at once
+        self._progress = progress
+
+    def quiet(self) -> Engine:
+        """The same threads without a bar, for the inner fits of work that has its own."""
+        return Engine(self._pool, self._window // 2, False)
+
+    def map(self, function: Callable[..., R], items: Iterable[Any], *args: Any) -> Iterator[R]:
+        """function(item, *args) for each item, in order."""
+        items = list(items)
+        if self._pool is None or len(items) == 1:
+            yield from (function(item, *args) for item in items)
+            return
+        pending: deque[Future[R]] = deque()
+        for item in items:
+            pending.append(self._pool.submit(function, item, *args))
+            if len(pending) > self._window:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+    def chunks(self, items: Iterable[T]) -> Chunks[T]:
+        return _InMemory(self, list(items))
+
+    def split(self, crowd: AnyCrowd, *, work: int = 8, sums: int = 0) -> Chunks[Crowd]:
+        """Cut a crowd into chunks of whole tasks.
+
+        `work` is the operations per answer in a sweep, and `sums` the numbers that each chunk
+        returns. Large sums mean few chunks, so that adding them stays a small part of a sweep.
+        """
+        if isinstance(crowd, Spread):
+            return crowd.parts
+        total = crowd.n_answers * work
+        wanted = min(total / _CHUNK_WORK, 16 + crowd.n_answers / 2**19)
+        wanted = max(min(wanted, max(total / (16 * sums + 1), 2)), total / _LONG_WORK, 1)
+        n_chunks = 2 ** int(math.log2(wanted))  # a power of two shares out evenly
+        return self.chunks(crowd.tasks_in(span) for span in spans(crowd.task_start, n_chunks))
+
+    def worker_groups(self, crowd: AnyCrowd) -> Chunks[WorkerGroup]:
+        """Runs of workers with their tasks, for work on pairs of workers."""
+        if isinstance(crowd, Spread):
+            return crowd.worker_groups()
+        runs = spans(offsets(crowd.worker_sizes), 1 + 3 * (crowd.n_answers > _CHUNK_WORK / 8))
+        return self.chunks(WorkerGroup(crowd, run) for run in runs)
+
+    def track(self, items: Iterable[T], title: str, total: int) -> Iterator[T]:
+        """The items, with a progress bar if one was asked for and the work is long."""
+        if not self._progress:
+            yield from items
+            return
+        from tqdm import tqdm
+
+        yield from tqdm(items, title, total, leave=False, delay=_PROGRESS_DELAY)
+
+
+SERIAL = Engine(None, 1, False)
+
+
+@contextmanager
+def running(n_threads: int | None = None, progress: bool = False) -> Iterator[Engine]:
+    n_threads = n_threads or default_threads()
+    with ExitStack() as stack:
+        stack.enter_context(single_threaded_blas())
+        pool = None
+        if n_threads > 1:
+            pool = ThreadPoolExecutor(n_threads, "crowdfuse")
+            stack.callback(pool.shutdown, wait=False, cancel_futures=True)
+        yield Engine(pool, n_threads, progress)
+
+
+def single_threaded_blas() -> Any:
+    """BLAS threads would fight ours, and their sums can depend on their number.
+
+    SciPy brings a BLAS of its own, so enter this again after importing its optimisers.
+    """
+    return _blas("scipy.linalg" in sys.modules).limit(limits=1)
+
+
+@cache
+def _blas(with_scipy: bool) -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+class _InMemory(Chunks[T]):
+    def __init__(self, engine: Engine, items: list[T]) -> None:
+        self._engine, self._items = engine, items
+
+    def results(self, function: Callable[..., R], *args: Any) -> Iterator[R]:
+        return self._engine.map(function, self._items, *args)
+
+    def map(self, function: Callable[..., R], *args: Any) -> Chunks[R]:
+        return self._engine.chunks(self.results(function, *args))
+
+    def stack(self, function: Callable[..., Array], *args: Any) -> Array:
+        parts = list(self.results(function, *args))
+        start = offsets(np.array([len(part) for part in parts]))
+        rows = np.empty((start[-1], *parts[0].shape[1:]), parts[0].dtype)
+        # Touching new pages is most of the cost of a copy, so the threads share it.
+        list(
+            self._engine.map(
+                lambda i: np.copyto(rows[start[i] : start[i + 1]], parts[i]), range(len(parts))
+            )
+        )
+        return rows
+
+
+class Convergence:
+    """Counts iterations, and stops them once one changes less than `tol`. `tol=0` never stops."""
+
+    def __init__(self, engine: Engine, title: str, max_iter: int, tol: float) -> None:
+        self._steps = engine.track(range(max_iter), title, max_iter)
+        self._tol = tol
+        self.history: list[float] = []
+        self.converged = False
+
+    def __iter__(self) -> Iterator[int]:
+        for step in self._steps:
+            yield step
+            if self.converged:
+                return
+
+    def record_gain(self, objective: float) -> None:
+        """End an iteration whose change is the objective's rise."""
+        self.record(objective, objective - self.history[-1] if self.history else None)
+
+    def record(self, objective: float, change: float | None = None) -> None:
+        """End an iteration. Its change is, unless given, the objective's relative change."""
+        if change is None and self.history:
+            change = abs(objective - self.history[-1]) / max(abs(objective), 1e-12)
+        self.history.append(float(objective))
+        self.converged = change is not None and self._tol != 0 and bool(change < self._tol)

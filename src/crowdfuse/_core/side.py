@@ -1,0 +1,41 @@
+"""What is known about tasks and workers besides their answers."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from .._base.lazy import pa
+from .._base.types import Array, Floats
+
+
+@dataclass(frozen=True, eq=False)
+class WorkerFeatures:
+    """A row for each of the crowd's workers, and then for each other worker in the table."""
+
+    ids: pa.Array
+    matrix: Any  # sparse (len(ids), n_features): scaled numbers and 0/1 levels
+    mean: Floats  # (n_features,) over the crowd's workers
+    names: list[str]  # "age", or "country=US"
+    columns: list[str]  # the table's column that each feature comes from
+
+
+@dataclass(frozen=True, eq=False)
+class Side:
+    text: pa.Array | None = None  # (n_tasks,) with nulls
+    numbers: Floats | None = None  # (n_tasks, width) with no gaps
+    number_names: tuple[str, ...] = ()
+    features: WorkerFeatures | None = None
+    unanswered_text: pa.Array | None = None  # for the relabel queue
+    cache: dict[Any, Any] = field(default_factory=dict, init=False)  # spares per-label refits
+
+    @property
+    def has_tasks(self) -> bool:
+        return self.text is not None or self.numbers is not None
+
+    def for_tasks(self, tasks: Array) -> Side:
+        return replace(
+            self,
+            text=None if self.text is None else self.text.take(tasks),
+            numbers=None if self.numbers is None else self.numbers[tasks],
+        )

@@ -1,0 +1,1 @@
+"""Users' columns as a crowd with names, and probabilities as tables."""

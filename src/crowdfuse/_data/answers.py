@@ -1,0 +1,218 @@
+"""`Answers`: who said what about which task."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+
+from .._base.errors import InputError, counted
+from .._base.lazy import pa, pc
+from .._base.types import Array, Codes
+from .._core.chunks import Rows as PerTask
+from .._core.crowd import Crowd
+from .._core.spread import AnyCrowd
+from .account import Account, Origin
+from .coding import Rows, code_rows, crowd_columns
+from .columns import BLANK, as_column
+from .matrices import code_matrices
+
+R = TypeVar("R")
+Unticked = Literal["no", "unknown"]
+
+
+class Named:
+    """A crowd with the names of its workers and classes, in memory or not."""
+
+    _crowd: AnyCrowd
+    _class_ids: pa.Array
+
+    @property
+    def classes(self) -> list[Any]:
+        """The labels, sorted unless their order was given."""
+        return self._class_ids.to_pylist()
+
+    @property
+    def multi_label(self) -> bool:
+        return self._crowd.multi_label
+
+    @property
+    def unticked(self) -> Unticked:
+        return "no" if self._crowd.unticked else "unknown"
+
+    @property
+    def n_answers(self) -> int:
+        return self._crowd.n_answers
+
+    @property
+    def n_tasks(self) -> int:
+        raise NotImplementedError
+
+    @property
+    def n_workers(self) -> int:
+        return self._crowd.n_workers
+
+    @property
+    def n_classes(self) -> int:
+        return self._crowd.n_classes
+
+    def __len__(self) -> int:
+        return self.n_answers
+
+    def __str__(self) -> str:
+        kind = "multi-label" if self.multi_label else "single-label"
+        return (
+            f"{counted(self.n_answers, f'{kind} answer')} by {counted(self.n_workers, 'worker')}"
+            f" on {counted(self.n_tasks, 'task')},"
+            f" {counted(self.n_classes, 'label' if self.multi_label else 'class')}"
+        )
+
+    def __repr__(self) -> str:
+        return f"<Answers: {self}>"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Answers(Named):
+    """A crowd's answers, checked and coded once. Immutable.
+
+    Make one with `crowdfuse.read`, `Answers.from_arrays` or `Answers.from_matrices`. An answer is
+    one worker's response to one task: a label, or a set of labels.
+
+    Attributes:
+        task_ids, worker_ids: Arrow arrays, in order of first appearance.
+        account: what was read, and which rows were left out.
+        seconds: the time spent on each answer, with NaN for gaps, or None.
+    """
+
+    _crowd: Crowd
+    task_ids: pa.Array
+    worker_ids: pa.Array
+    _class_ids: pa.Array
+    _answered: Array | None  # positions in task_ids of the crowd's tasks, unless that is all
+    account: Account
+    _rows: Array  # (n_answers,) the row that each answer came from
+    seconds: Array | None = None
+
+    @classmethod
+    def from_arrays(
+        cls,
+        task: Any,
+        worker: Any,
+        label: Any,
+        vote: Any = None,
+        *,
+        multi_label: bool | None = None,
+        unticked: Unticked = "no",
+        classes: Any = None,
+    ) -> Answers:
+        """Answers from lists, arrays or series of equal length. Options are those of `read`.
+
+        For multi-label answers give a list of labels per row, or a row per label with a `vote` of
+        1 (ticked) or -1 (rejected).
+        """
+        given = {"task": task, "worker": worker, "label": label, "vote": vote}
+        if vote is None:
+            del given["vote"]
+        columns = {name: as_column(values, name) for name, values in given.items()}
+        if len({len(column) for column in columns.values()}) > 1:
+            lengths = ", ".join(f"{name} has {len(column):,}" for name, column in columns.items())
+            raise InputError(f"the arrays differ in length: {lengths}")
+        rows = Rows(Origin("arrays"), **columns)
+        return cls(*code_rows(rows, multi_label=multi_label, unticked=unticked, classes=classes))
+
+    @classmethod
+    def from_matrices(
+        cls,
+        matrices: Any,
+        *,
+        tasks: Any = None,
+        workers: Any = None,
+        classes: Any = None,
+        unticked: Unticked = "unknown",
+    ) -> Answers:
+        """Multi-label answers from one tasks x labels matrix per worker, dense or scipy.sparse.
+
+        An entry is 1 (ticked), -1 (rejected) or 0 (no vote), and a row of zeros is a task that the
+        worker did not answer. With `unticked="no"`, the zeros of an answered row count as -1.
+        Tasks, workers and classes are numbered from 0 unless they are named.
+        """
+        return cls(*code_matrices(matrices, tasks, workers, classes, unticked))
+
+    @property
+    def n_tasks(self) -> int:
+        return len(self.task_ids)
+
+    def to_arrow(self, seconds: bool = False) -> pa.Table:
+        """The long table: task, worker, label, for multi-label answers vote, and if asked seconds."""
+        answer, label, vote = crowd_columns(self._crowd)
+        columns = {
+            "task": self._answered_ids.take(self._crowd.task[answer]),
+            "worker": self.worker_ids.take(self._crowd.worker[answer]),
+            "label": self._class_ids.take(pa.array(label, mask=label == BLANK)),
+        }
+        if self.multi_label:
+            columns["vote"] = vote
+        if seconds:
+            spent = np.full(len(answer), np.nan) if self.seconds is None else self.seconds[answer]
+            columns["seconds"] = pa.array(spent, from_pandas=True)
+        return pa.table(columns)
+
+    def gold_table(self) -> pa.Table:
+        """task and label of the gold that came with the answers. An empty set has a null label."""
+        gold = self._crowd.gold_or_none()
+        if self.multi_label:
+            task, label = np.nonzero(np.column_stack([(gold == 0).all(axis=1), gold == 1]))
+            label = label - 1
+        else:
+            task, label = np.flatnonzero(gold >= 0), gold[gold >= 0]
+        labels = self._class_ids.take(pa.array(label, mask=label == BLANK))
+        return pa.table({"task": self._answered_ids.take(task), "label": labels})
+
+    def text_table(self) -> pa.Table:
+        """task and text, for the tasks whose text came with the answers."""
+        side, ids = self._crowd.side, self._answered_ids
+        if side is None or side.text is None:
+            return pa.table({"task": ids[:0], "text": pa.array([], pa.large_string())})
+        tables = [pa.table({"task": ids, "text": side.text})]
+        if side.unanswered_text is not None:
+            tables.append(pa.table({"task": self._unanswered_ids, "text": side.unanswered_text}))
+        return pa.concat_tables(tables).drop_null()
+
+    def _texts_of(self, tasks: pa.Array) -> pa.Table:
+        table = self.text_table()
+        return table.filter(pc.is_in(table["task"], tasks))
+
+    @property
+    def _unanswered_ids(self) -> pa.Array:
+        return self.task_ids.filter(self._for_all_tasks(np.zeros(self._crowd.n_tasks, bool), True))
+
+    @property
+    def _answered_ids(self) -> pa.Array:
+        return self.task_ids if self._answered is None else self.task_ids.take(self._answered)
+
+    def _with_classes(self, class_ids: pa.Array, new_code: Codes) -> Answers:
+        """Under another list of classes, in which class i stands at new_code[i]."""
+        return replace(
+            self, _class_ids=class_ids, _crowd=self._crowd.recoded(new_code, len(class_ids))
+        )
+
+    def _for_all_tasks(self, values: Array, fill: Any) -> Array:
+        """Rows of the crowd's tasks, with `fill` put in for the unanswered ones."""
+        if self._answered is None:
+            return values
+        full = np.full((self.n_tasks, *values.shape[1:]), fill, values.dtype)
+        full[self._answered] = values
+        return full
+
+    # As in `Crowd`, for work that needs names.
+
+    def _each(self, function: Callable[..., Any], *args: Any) -> PerTask:
+        return function(self, *args)
+
+    def _total(self, function: Callable[..., R], *args: Any) -> R:
+        return function(self, *args)
+
+    def _changed(self, function: Callable[..., Answers], *args: Any) -> Answers:
+        return function(self, *args)

@@ -1,0 +1,85 @@
+"""The public names, signatures, flags and columns. Run this file to record an addition."""
+
+import inspect
+import pkgutil
+import re
+from importlib import import_module
+from pathlib import Path
+
+import click
+import pytest
+
+import crowdfuse as cf
+from crowdfuse._cli import cli
+from crowdfuse._io.reader import FORMATS
+
+PINNED = Path(__file__).with_name("surface.txt")
+
+
+def signature(function):
+    parameters = inspect.signature(function).parameters.values()
+    bare = [p.replace(annotation=p.empty) for p in parameters if p.name != "self"]
+    return re.sub(" at 0x[0-9a-fA-F]+", "", str(inspect.Signature(bare)))
+
+
+def python_lines():
+    found = (module.name for module in pkgutil.walk_packages(cf.__path__, "crowdfuse."))
+    seen = set()
+    for module in map(import_module, ["crowdfuse", *(name for name in found if "._" not in name)]):
+        for name in sorted(getattr(module, "__all__", ())):
+            value, path = getattr(module, name), f"{module.__name__}.{name}"
+            if id(value) in seen or not callable(value):
+                yield path
+                continue
+            seen.add(id(value))
+            made_for_you = value in (cf.Answers, cf.Result, cf.InputError, cf.InputWarning)
+            yield path + ("" if made_for_you else signature(value))
+            if inspect.isclass(value):
+                yield from members(path, value)
+
+
+def members(path, kind):
+    own = [base for base in kind.__mro__ if base.__module__.startswith("crowdfuse")]
+    fields = getattr(kind, "__dataclass_fields__", {})
+    for name in sorted({name for base in own for name in vars(base)} | set(fields)):
+        if not name.startswith("_") and not (name in fields and hasattr(kind, "fit")):
+            member = getattr(kind, name, None)
+            yield f"{path}.{name}{signature(member) if inspect.isfunction(member) or inspect.ismethod(member) else ''}"
+
+
+def command_lines():
+    for name, command in sorted(cli.commands.items()):
+        for option in command.params:
+            if isinstance(option, click.Option):
+                default = option.default if isinstance(option.default, str | int | float) else None
+                yield f"crowdfuse {name} {' '.join(option.opts + option.secondary_opts)}" + f" = {default}" * bool(default)
+    yield from (f"--method {name}" for name in cf.methods())
+    yield from (f"--format {name}" for name in FORMATS)
+
+
+def table_lines():
+    for multi_label in (False, True):
+        made = cf.simulate.crowd(30, 6, 2, multi_label=multi_label)
+        result = cf.aggregate(made.answers)
+        tables = {
+            "answers": made.answers.to_arrow(seconds=True),
+            **{name: result.to_arrow(name) for name in ("tasks", "workers", "proba")},
+            "queue": result.relabel(1),
+            "compare": cf.compare(made.answers, ["majority"], truth=made.truth, n_resamples=2),
+        }
+        kind = "multi-label" if multi_label else "single-label"
+        yield from (f"{kind} {name}: {', '.join(table.column_names)}" for name, table in tables.items())
+        yield f"{kind} evaluate: {', '.join(cf.evaluate(result, made.truth))}"
+
+
+def surface():
+    return [*python_lines(), *command_lines(), *table_lines()]
+
+
+@pytest.mark.once
+def test_the_public_surface_is_the_pinned_one():
+    assert surface() == PINNED.read_text("utf-8").splitlines()
+
+
+if __name__ == "__main__":
+    PINNED.write_text("\n".join(surface()) + "\n", "utf-8")
