@@ -26,15 +26,15 @@ def peak(benchmark):
 
 @pytest.mark.parametrize("side", ["crowdfuse.compat", "crowdkit"])
 def test_dawid_skene_memory(peak, size, tmp_path, side):
-    """The frame and the imports count on both sides. crowd-kit runs two iterations, to save minutes."""
+    """Before and after the fit. crowd-kit runs only two iterations, to save minutes."""
     path = str(tmp_path / "answers.parquet")
     pq.write_table(table(size(10_000_000)), path)
-    code = f"""
-import pandas as pd
-from {side}.aggregation import DawidSkene
-DawidSkene(n_iter={2 if side == "crowdkit" else 20}, tol=float("-inf")).fit_predict(pd.read_parquet({path!r}))
-"""
-    assert peak(side, code) > 0
+    start = f"from {side}.aggregation import DawidSkene; import pandas; data = pandas.read_parquet({path!r})"
+    fit = (
+        f"DawidSkene(n_iter={2 if side == 'crowdkit' else 20}, tol=float('-inf')).fit_predict(data)"
+    )
+    print(f"\n{side}, imports and frame: {peak_megabytes(start):,.0f} MB")
+    peak(side, f"{start}; {fit}")
 
 
 def test_mljmf_memory(peak, size, tmp_path):

@@ -38,7 +38,7 @@ def run(timed, group, side, name, params, data):
     method = getattr(import_module(f"{side}.aggregation"), name)
     # crowd-kit's Wawa and ZeroBasedSkill cannot predict on current scikit-learn, so both only fit.
     step = "fit" if name in ("Wawa", "ZeroBasedSkill") else "fit_predict"
-    title, slow = f"{name}, {group}, {len(data):,}", side == "crowdkit"
+    title, slow = f"{name}, {group}, {len(data):,}", side == "crowdkit" and name != "MajorityVote"
     fitted = timed(title, lambda: getattr(method(**params), step)(data), slow=slow)
     assert len(getattr(fitted, "skills_", fitted))
 

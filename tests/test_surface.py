@@ -52,7 +52,10 @@ def command_lines():
         for option in command.params:
             if isinstance(option, click.Option):
                 default = option.default if isinstance(option.default, str | int | float) else None
-                yield f"crowdfuse {name} {' '.join(option.opts + option.secondary_opts)}" + f" = {default}" * bool(default)
+                yield (
+                    f"crowdfuse {name} {' '.join(option.opts + option.secondary_opts)}"
+                    + f" = {default}" * bool(default)
+                )
     yield from (f"--method {name}" for name in cf.methods())
     yield from (f"--format {name}" for name in FORMATS)
 
@@ -68,7 +71,9 @@ def table_lines():
             "compare": cf.compare(made.answers, ["majority"], truth=made.truth, n_resamples=2),
         }
         kind = "multi-label" if multi_label else "single-label"
-        yield from (f"{kind} {name}: {', '.join(table.column_names)}" for name, table in tables.items())
+        yield from (
+            f"{kind} {name}: {', '.join(table.column_names)}" for name, table in tables.items()
+        )
         yield f"{kind} evaluate: {', '.join(cf.evaluate(result, made.truth))}"
 
 

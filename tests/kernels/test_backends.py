@@ -3,10 +3,10 @@ import os
 import pkgutil
 import shutil
 import subprocess
-from pathlib import Path
 import sys
 import threading
 from importlib import import_module
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -118,7 +118,16 @@ def test_an_unavailable_backend_is_an_error(name, hidden, message):
 def test_importing_loads_no_heavy_library():
     code = "import sys, crowdfuse._cli; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"pyarrow", "scipy", "pandas", "numba", "tqdm", "matplotlib", "jinja2", "dask"} & set(loaded)
+    assert not {
+        "pyarrow",
+        "scipy",
+        "pandas",
+        "numba",
+        "tqdm",
+        "matplotlib",
+        "jinja2",
+        "dask",
+    } & set(loaded)
 
 
 @pytest.mark.parametrize("prefix", ["", "a longer prefix é"])
@@ -178,7 +187,9 @@ def test_numba_caches_its_code_when_the_install_cannot_be_written_to(tmp_path):
     settings = {"CROWDFUSE_BACKEND": "numba", "NUMBA_DEBUG_CACHE": "1", "NUMBA_CACHE_DIR": ""}
     settings |= dict.fromkeys(("HOME", "XDG_CACHE_HOME", "LOCALAPPDATA"), str(tmp_path / "home"))
     first, second = (
-        subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, env=os.environ | settings, text=True)
+        subprocess.check_output(
+            [sys.executable, "-c", code], cwd=tmp_path, env=os.environ | settings, text=True
+        )
         for _ in range(2)
     )
     assert f"data saved to '{tmp_path / 'home'}" in first

@@ -51,5 +51,9 @@ def _labels(cell: str) -> Labels:
 
 
 PLATFORM = Platform(
-    "toloka", "Toloka", lambda record: "assignment:worker_id" in lowered(record), _responses, preferred_question="checkboxes"
+    "toloka",
+    "Toloka",
+    lambda record: "assignment:worker_id" in lowered(record),
+    _responses,
+    preferred_question="checkboxes",
 )
