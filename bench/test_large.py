@@ -1,6 +1,6 @@
 """The command on a folder of CSV files with text ids: `--memory 2GB` beside the fit in memory.
 
-Run with -s to see the figures. It needs about 15 GB of disk, and 12 GB of memory for the baseline.
+Run with -s to see the figures. It needs about 15 GB of disk, and 18 GB of memory for the baseline.
 """
 
 import sys

@@ -17,7 +17,7 @@ def fit(data):
 def test_mljmf(timed, size, backend):
     data = frame(size(1_000_000), 10, multi_label=True)
     with use_backend(backend):
-        labels = timed("multi-label", lambda: fit(data), slow=backend == "numpy")
+        labels = timed("multi-label", lambda: fit(data))
     assert len(labels) == data["task"].nunique()
 
 

@@ -44,7 +44,8 @@ def members(path, kind):
     for name in sorted({name for base in own for name in vars(base)} | set(fields)):
         if not name.startswith("_") and not (name in fields and hasattr(kind, "fit")):
             member = getattr(kind, name, None)
-            yield f"{path}.{name}{signature(member) if inspect.isfunction(member) or inspect.ismethod(member) else ''}"
+            is_function = inspect.isfunction(member) or inspect.ismethod(member)
+            yield f"{path}.{name}{signature(member) if is_function else ''}"
 
 
 def command_lines():

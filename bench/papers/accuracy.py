@@ -22,7 +22,7 @@ def every_method(sets, **side):
                 {
                     "method": method,
                     "set": name,
-                    **scores(answers, truth, method, **(side if model.uses_side else {})),
+                    **scores(answers, truth, method, **(side if model._uses_side else {})),
                 }
             )
     return pd.DataFrame(rows)
