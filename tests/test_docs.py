@@ -17,7 +17,7 @@ def test_examples_run_and_links_lead_somewhere(page, cli):
     text = page.read_text("utf-8")
     shutil.copytree(ROOT / "examples", "examples")
     for line in re.findall(
-        r"(?:^|\.venv/bin/)crowdfuse ((?:[a-z]+ ).*(?:\.csv|\.parquet$|#).*)$", text, re.M
+        r"(?:^|\.venv/bin/)crowdfuse ((?:[a-z]+ ).*(?:\.csv|\.parquet|#).*)$", text, re.M
     ):
         cli(shlex.split(line, comments=True))
     for code in re.findall(r"```python\n(.*?)```", text, re.S):

@@ -40,8 +40,8 @@ def with_extras(answers: Answers, rows: Rows, label_sep: str, ignore_gold: bool)
 def with_seconds_and_text(answers: Answers, extras: dict[str, pa.ChunkedArray]) -> Answers:
     crowd = answers._crowd
     if (seconds := extras.get("seconds")) is not None and not pa.types.is_nested(seconds.type):
-        text = as_text(seconds)
-        numbers = pc.if_else(pc.match_substring_regex(text, r"^\d+(\.\d*)?$"), text, None)
+        # Not if_else, which older Arrow gets wrong on sliced text.
+        numbers = pc.struct_field(pc.extract_regex(as_text(seconds), r"^(?P<n>\d+(?:\.\d*)?)$"), 0)
         if numbers.null_count < len(numbers):
             answers = replace(answers, seconds=numbers.cast(pa.float64()).to_numpy()[answers._rows])
     if (text := extras.get("text")) is not None and not pa.types.is_nested(text.type):

@@ -176,7 +176,6 @@ def _reporting() -> Iterator[None]:
     except (
         CancelledError,
         distributed.comm.CommClosedError,
-        distributed.client.ClosedClientError,
     ) as error:
         raise InputError(f"lost the Dask cluster: {error}") from None
 
