@@ -181,7 +181,7 @@ def _numbers(table: Table, index: int) -> Floats:
     column = table.column_at(index)
     if is_text(column):
         column = pc.replace_substring(pc.utf8_trim_whitespace(column), ",", ".")
-        column = pc.struct_field(pc.extract_regex(column, "(?s)(?P<filled>.+)"), 0)  # null if empty
+        column = pc.if_else(pc.equal(column, ""), None, column)
     try:
         return column.cast(pa.float64()).to_numpy()
     except pa.ArrowException as error:
