@@ -6,9 +6,9 @@ import os
 import signal
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pyarrow as pa
@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 
 import crowdfuse as cf
 from crowdfuse._inference import worker_pairs
-from crowdfuse._large import blocks
+from crowdfuse._large import blocks, disk
 from crowdfuse._large.ingest import parse_size
 from crowdfuse._models.multi import mljmf
 from tests.helpers import rows_of
@@ -41,7 +41,7 @@ def made(request):
     return cf.simulate.crowd(200, 15, 3, 4, multi_label=request.param, spammers=0.2, seed=1)
 
 
-@pytest.mark.parametrize("n_gold", [0, 60])
+@pytest.mark.parametrize("n_gold", [0, pytest.param(60, marks=pytest.mark.once)])
 @pytest.mark.parametrize("method", METHODS)
 def test_each_method_gives_what_it_gives_in_memory(method, made, n_gold, tmp_path):
     both(
@@ -268,7 +268,9 @@ def test_a_full_disk_is_a_clear_error_and_leaves_nothing(cli, monkeypatch, n_wri
             super().writelines(blocks)
 
     cli("simulate -o answers.csv --n-tasks 200")
-    monkeypatch.setattr(tempfile, "TemporaryFile", lambda prefix: Filling())
+    monkeypatch.setattr(
+        disk, "tempfile", SimpleNamespace(TemporaryFile=lambda prefix: Filling(), tempdir=None)
+    )
     error = cli(f"aggregate answers.csv -o l.csv --workers w.csv --memory {MEMORY}", 2).err
     assert "No space left on device. Free some disk space there, or set TMPDIR" in error
     assert os.listdir() == ["answers.csv"]
