@@ -176,6 +176,10 @@ class Crowd:
         """Some of the tasks, in increasing order."""
         return self._subset(tasks, *take_groups(self.task_start, tasks))
 
+    def without_crowded(self, largest: int) -> Crowd:
+        """The tasks that have at most `largest` answers."""
+        return self.take(np.flatnonzero(self.task_sizes <= largest))
+
     def _subset(self, tasks: Array, task_start: Offsets, answers: Array) -> Crowd:
         vote_start, entries = None, answers
         if self.vote_start is not None:

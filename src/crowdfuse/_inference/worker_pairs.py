@@ -57,7 +57,7 @@ def alike_pairs(crowd: AnyCrowd, engine: Engine) -> Pairs:
     budget = max(_PAIRS_PER_ANSWER * crowd.n_answers, _PAIRS_ALWAYS)
     largest = min(largest_within(sizes, sizes.keys**2.0, np.inf if few else budget), _CROWDED)
     if largest < sizes.keys.max(initial=0):
-        crowd = crowd.changed(_without_crowded, largest)
+        crowd = crowd.changed(Crowd.without_crowded, largest)
     found = np.empty((0, 4))
     if crowd.n_answers:
         agreed, shared = crowd.total(_agreeing_pairs)
@@ -74,10 +74,6 @@ def alike_pairs(crowd: AnyCrowd, engine: Engine) -> Pairs:
 
 def _size_tally(crowd: Crowd) -> Tally:
     return crowd.size_tally
-
-
-def _without_crowded(crowd: Crowd, largest: int) -> Crowd:
-    return crowd.take(np.flatnonzero(crowd.task_sizes <= largest))
 
 
 def _agreeing_pairs(crowd: Crowd) -> tuple[Any, Any]:

@@ -27,7 +27,6 @@ _HASTY_SHARE = 0.75  # of a worker's answers
 @dataclass(frozen=True)
 class Assessment:
     table: pa.Table
-    standing: Standing
     evidence: Floats  # as in `History`, of these answers alone
     suspect: Any  # (n_workers,) flagged for what they did, and not for lack of evidence
 
@@ -71,7 +70,7 @@ def assess(answers: AnyAnswers, screening: Screening | None, engine: Engine) -> 
     columns["gold_accuracy"] = pa.array(right / np.maximum(n_gold, 1), mask=n_gold == 0)
     columns["favourite_mistake"] = _favourites(sums, answers.classes)
     columns["typical_seconds"] = pa.array(seconds, from_pandas=True)
-    return Assessment(pa.table(columns), sums, own, suspect)
+    return Assessment(pa.table(columns), own, suspect)
 
 
 class _Flags:

@@ -43,7 +43,7 @@ def task_affinities(
             WorkerGroup(crowd, slice(0, crowd.n_workers)), kind, largest_task, engine
         )
     else:
-        groups = crowd.changed(_small_tasks, largest_task).worker_groups()
+        groups = crowd.changed(Crowd.without_crowded, largest_task).worker_groups()
         found = groups.exchange(len(crowd.parts), _products_by_part, list, kind, largest_task)
         squares = crowd.each(_placed, found, largest_task)
     return crowd.each(_affinities, squares, *_norms(crowd, squares, kind), least)
@@ -125,10 +125,6 @@ def _affinities(
 
 # A pair's product needs all its shared tasks at once. So where the crowd lies in parts, tasks travel
 # to their workers' groups, and the products that are not 0 travel back.
-
-
-def _small_tasks(crowd: Crowd, largest: int) -> Crowd:
-    return crowd.take(np.flatnonzero(crowd.task_sizes <= largest))
 
 
 def _products_by_part(group: WorkerGroup, kind: Similarity, largest: int) -> Iterator[Any]:
