@@ -253,7 +253,7 @@ class Auto(Aggregator):
                 settings = settings._replace(trusted=workers_named(ids, self.trusted, "--trusted"))
         if crowd.unnamed:
             crowd = crowd.changed(Crowd.as_one_worker)
-        estimate = kind.auto(crowd, engine, settings)
+        estimate = kind.default(crowd, engine, settings)
         kind.review(answers, estimate)
         return estimate
 

@@ -73,6 +73,8 @@ class Estimate:
     warnings: list[str] = field(default_factory=list)  # failed checks: no label is called safe
     measured: Measured | None = None
     left_out: Floats | None = None  # the gold tasks' rows, each made without its own gold
+    # How the gold differs from a random sample, if it does. It completes "the gold tasks are ...".
+    picked: str = ""
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -97,3 +99,4 @@ class Settings(NamedTuple):
     ordered: bool = False  # whether the classes stand in the order of a scale
     trusted: Mask | None = None  # (n_workers,)
     groups: Mapping[str, Mask] = {}  # families of workers, by name
+    drawn_gold: bool = False  # whether the gold is known to be a random sample, and needs no test

@@ -15,6 +15,7 @@ from .._core.chunks import PerTask
 from .._core.crowd import Crowd
 from .._core.engine import Engine, MemoryParts
 from .._core.estimator import Estimate, Settings
+from .._core.gold_sample import standing
 from .._core.partitioned import AnyCrowd
 from .account import Origin
 from .blocks import Survey
@@ -114,8 +115,21 @@ class Kind:
     # Fitting.
 
     def auto(self, crowd: AnyCrowd, engine: Engine, settings: Settings) -> Estimate:
-        """The default method."""
+        """The default method, for a crowd with random gold or none."""
         raise NotImplementedError
+
+    def default(self, crowd: AnyCrowd, engine: Engine, settings: Settings) -> Estimate:
+        """`auto` with any gold. Gold that was picked settles its own tasks and teaches nothing."""
+        if crowd.n_gold and not settings.drawn_gold:
+            blind = self.auto(crowd.changed(Crowd.without_gold), engine, settings)
+            if picked := self.picked(crowd, blind):
+                return replace(blind, picked=picked)
+        return self.auto(crowd, engine, settings)
+
+    def picked(self, crowd: AnyCrowd, blind: Estimate) -> str:
+        """`Estimate.picked`, given the fit that did not see the gold."""
+        side = standing(crowd, crowd.each(self.confidence, blind.posterior))
+        return ("", "easier than the rest", "more doubtful than the rest")[side]
 
     def review(self, answers: AnyAnswers, estimate: Estimate) -> None:
         """Add to the notes and warnings of the default method what needs the names."""

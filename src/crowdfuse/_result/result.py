@@ -342,7 +342,7 @@ class Result:
             return self._estimate.posterior
         crowd = self.answers._crowd
         with running(self._n_threads) as engine:
-            posterior = self._kind.auto(crowd, engine, Settings()).posterior
+            posterior = self._kind.default(crowd, engine, Settings()).posterior
         return crowd.each(self._kind.pin_gold, posterior)
 
     def _estimates(self, level: float, groups: Groups | None = None) -> Estimates:

@@ -75,6 +75,9 @@ class _Classes(Kind):
     ) -> AnyAnswers:
         return with_gold(answers, gold, label_sep, optional)
 
+    def default(self, crowd: AnyCrowd, engine: Engine, settings: Settings) -> Estimate:
+        return self.auto(crowd, engine, settings)
+
     def auto(self, crowd: AnyCrowd, engine: Engine, settings: Settings) -> Estimate:
         return fit_default(crowd, engine, settings)
 

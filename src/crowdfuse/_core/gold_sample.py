@@ -1,0 +1,44 @@
+"""Whether the gold tasks could be a random sample of all tasks.
+
+Gold counts as random unless the answers show that it was picked. Each test wrongly rejects about one
+random sample in a hundred, so a kind can afford a handful of them.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .._base.types import Array, Mask
+from .chunks import PerTask
+from .crowd import Crowd
+from .partitioned import AnyCrowd
+
+LEVEL = 0.01
+Z = 2.576  # standard errors that a two-sided test at that level allows
+_MOST_RANKED = 2**16  # tasks without gold that the gold is ranked among
+
+
+def gold_mask(crowd: AnyCrowd) -> Mask:
+    """(n_tasks,) in this process."""
+    return crowd.gather(crowd.each(_has_gold))
+
+
+def standing(crowd: AnyCrowd, values: PerTask) -> int:
+    """1 or -1 if the gold tasks' values rank higher or lower than a random sample's would, else 0."""
+    z = rank_score(crowd.gather(values), gold_mask(crowd))
+    return int(np.sign(z)) if abs(z) > Z else 0
+
+
+def rank_score(values: Array, chosen: Mask) -> float:
+    """Wilcoxon's rank sum of the chosen values, in standard errors from that of a random choice."""
+    own, rest = values[chosen], values[~chosen]
+    pooled = np.concatenate([own, rest[:: 1 + len(rest) // _MOST_RANKED]]).round(9)
+    _, level, count = np.unique(pooled, return_inverse=True, return_counts=True)
+    rank = (np.cumsum(count) - count / 2)[level]
+    n, total = len(own), len(pooled)
+    variance = rank.var() * (total - n) / max(n * (total - 1), 1)
+    return float((rank[:n].mean() - rank.mean()) / variance**0.5) if n and variance else 0.0
+
+
+def _has_gold(crowd: Crowd) -> Mask:
+    return crowd.has_gold
