@@ -405,6 +405,15 @@ def worker_matches(job):
 
 
 @inputs()
+def witness_gaps(job):
+    return {
+        "witness": np.minimum(job.below(3, job.n_workers), 1),
+        "votes": np.zeros(job.width),
+        "sums": job.positive(job.n_workers, 2),
+    }
+
+
+@inputs()
 def overlap_sums(job):
     return {
         "role": job.below(4, job.n_workers),
@@ -575,7 +584,7 @@ def left_out_evidence(job):
 def left_out_sweep(job):
     k = job.width
     return _left_out(job) | {
-        "prior": job.positive(k),
+        "prior": job.positive(job.n_tasks if job.variant else 1, k),
         "anchor": job.positive(k, k),
         "counts": job.positive(job.n_workers * k, k),
         "mass": job.positive(k),

@@ -19,7 +19,7 @@ def left_out_sweep(
     weight: Vector,  # (n_workers,)
     given: Matrix,  # (n_workers * width, width)
     total: Matrix,  # (n_workers, width)
-    prior: Vector,  # (width,)
+    prior: Matrix,  # (n_tasks, width), or one row for all
     anchor: Matrix,  # (width, width) > 0: the vote is the weighted mean of the labels' rows
     belief: Out[Matrix],  # (n_tasks, width)
     counts: Out[Matrix],  # as `given`: adds the new R of each answer's task
@@ -27,6 +27,7 @@ def left_out_sweep(
     width: Width,
 ) -> None:
     """belief ~ prior * likelihood * vote^3"""
+    step = 1 if prior.shape[0] > 1 else 0
     for t in range(task_start.shape[0] - 1):
         first = task_start[t]
         stop = task_start[t + 1]
@@ -35,7 +36,7 @@ def left_out_sweep(
         if stop - first <= RUN and not weight.shape[0]:
             for j in lanes(width):
                 own = checked * belief[t, j]
-                above = prior[j]
+                above = prior[t * step, j]
                 below = 1.0
                 vote = 0.0
                 for e in range(first, stop):
@@ -51,7 +52,7 @@ def left_out_sweep(
                 vote = 0.0
                 for e in range(first, stop):
                     vote += anchor[label[e], j] * (weight[worker[e]] if weight.shape[0] else 1.0)
-                belief[t, j] = prior[j] * exp(belief[t, j] - top) * vote * vote * vote
+                belief[t, j] = prior[t * step, j] * exp(belief[t, j] - top) * vote * vote * vote
                 norm += belief[t, j]
         scale = 1.0 / norm
         for j in lanes(width):

@@ -35,6 +35,33 @@ def worker_matches(
             votes[label[e]] = 0.0
 
 
+def witness_gaps(
+    task_start: Offsets,  # (n_tasks + 1,)
+    worker: Codes,  # (n_answers,)
+    label: Codes,  # (n_answers,)
+    witness: Codes,  # (n_workers,) 1, or 0 for a suspect
+    votes: Out[Vector],  # scratch, zero before and after: (n_classes,)
+    sums: Out[Matrix],  # (n_workers, 2)
+) -> None:
+    """For a suspect's answer beside two or more witnesses, add d and its square. d is the share of
+    the witnesses' pairs that agree, less the share of the witnesses who agree with the suspect."""
+    for t in range(task_start.shape[0] - 1):
+        n = 0.0
+        agreeing = 0.0
+        for e in range(task_start[t], task_start[t + 1]):
+            agreeing += witness[worker[e]] * votes[label[e]]
+            votes[label[e]] += witness[worker[e]]
+            n += witness[worker[e]]
+        if n > 1.0:
+            for e in range(task_start[t], task_start[t + 1]):
+                if not witness[worker[e]]:
+                    gap = (2.0 * agreeing / (n - 1.0) - votes[label[e]]) / n
+                    sums[worker[e], 0] += gap
+                    sums[worker[e], 1] += gap * gap
+        for e in range(task_start[t], task_start[t + 1]):
+            votes[label[e]] = 0.0
+
+
 def overlap_sums(
     task_start: Offsets,  # (n_tasks + 1,)
     worker: Codes,  # (n_answers,)

@@ -15,7 +15,7 @@ from .numbers import number_sweep
 from .pairs import products_to_affinities, worker_products
 from .posterior import odds_posterior, table_posterior
 from .rover import rover_vote
-from .screening import frequent_pairs, overlap_sums, worker_matches, worker_records
+from .screening import frequent_pairs, overlap_sums, witness_gaps, worker_matches, worker_records
 from .sparse import add_sparse_dot
 from .tables import normalise_counts
 from .topics import add_text_topics, biterm_likelihood, biterm_sweep
@@ -64,6 +64,7 @@ __all__ = [
     "trimmed_ratios",
     "vote_agreement",
     "weighted_average_sweep",
+    "witness_gaps",
     "worker_matches",
     "worker_products",
     "worker_records",

@@ -13,7 +13,7 @@ def left_out_sweep(
     weight: Vector,
     given: Matrix,
     total: Matrix,
-    prior: Vector,
+    prior: Matrix,
     anchor: Matrix,
     belief: Out[Matrix],
     counts: Out[Matrix],

@@ -24,6 +24,23 @@ def worker_matches(
         sums[:, j] += np.bincount(worker, values, len(sums))
 
 
+def witness_gaps(
+    task_start: Offsets,
+    worker: Codes,
+    label: Codes,
+    witness: Codes,
+    votes: Out[Vector],
+    sums: Out[Matrix],
+) -> None:
+    task, own = owners(task_start), witness[worker]
+    same, n = _beside(task_start, label, own, len(votes))
+    heard = (own == 0) & (n > 1)
+    among = np.bincount(task, own * same)[task][heard] / (n[heard] - 1)
+    gap = (among - same[heard]) / n[heard]
+    for j, values in enumerate((gap, gap**2)):
+        sums[:, j] += np.bincount(worker[heard], values, len(sums))
+
+
 def overlap_sums(
     task_start: Offsets,
     worker: Codes,

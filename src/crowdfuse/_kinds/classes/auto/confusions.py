@@ -20,7 +20,8 @@ from ...._core.partitioned import AnyCrowd
 from ..inference.links import softmax
 from ..inference.posterior import class_prior
 from ..inference.votes import weighted_shares
-from .habits import ClassHabits, ScaleHabits
+from .habits import ClassHabits, ScaleHabits, sameness
+from .teams import Teams, teams_of
 from .tempering import Answerer, Tempering, independence, tested_tasks
 
 _ROUNDS, _FREE_ROUNDS = 10, 20  # with the anchor, and without it
@@ -49,9 +50,12 @@ def fit_confusions(
 ) -> Fit:
     """`weight` is what each worker's vote counts for."""
     m, k = crowd.n_workers, crowd.n_classes
-    habits = ScaleHabits(m, k) if ordered else ClassHabits(m, k)
     chunks = engine.split(crowd, work=8 + 2 * k, sums=m * k * k).map(_started, weight)
-    model = _learned(crowd, engine, chunks, habits, chunks.sum(_sums), habits.anchor, _ROUNDS)
+    sums, alike = chunks.sum(_sums), 0.0
+    if not ordered and crowd.history is None:
+        alike = sameness(sums.counts.reshape(m, k, k), chunks.sum(_own_squares))
+    habits = ScaleHabits(m, k) if ordered else ClassHabits(m, k, alike)
+    model = _learned(crowd, engine, chunks, habits, sums, habits.anchor, _ROUNDS)
     posterior = chunks.stack(
         _tempered, model, model.information(), tempering._replace(vote=0) if ordered else tempering
     )
@@ -79,6 +83,7 @@ class _Model(NamedTuple):
     given: Floats  # the counts, with those of the prior and of earlier batches
     total: Floats  # (n_workers, true class)
     prior: Floats
+    teams: Teams | None
 
     def chances(self) -> Floats:
         """(n_workers, given label, true class)"""
@@ -122,6 +127,8 @@ def _learned(
 def _model(crowd: AnyCrowd, habits: ClassHabits | ScaleHabits, sums: _Sums) -> _Model:
     k = crowd.n_classes
     counts = sums.counts.reshape(-1, k, k)
+    prior = class_prior(crowd, sums.mass, _CLASS_PRIOR)
+    teams = None if crowd.unnamed else teams_of(np.ones(k) @ counts, prior)
     if (history := crowd.history) is not None:
         counts = counts.copy()
         counts[history.worker, history.label] += history.counts
@@ -129,7 +136,7 @@ def _model(crowd: AnyCrowd, habits: ClassHabits | ScaleHabits, sums: _Sums) -> _
     given *= habits.strength
     given += counts
     total = np.ones(k) @ counts + habits.strength
-    return _Model(sums, given.reshape(-1, k), total, class_prior(crowd, sums.mass, _CLASS_PRIOR))
+    return _Model(sums, given.reshape(-1, k), total, prior, teams)
 
 
 def _started(crowd: Crowd, weight: Floats) -> _Chunk:
@@ -138,21 +145,41 @@ def _started(crowd: Crowd, weight: Floats) -> _Chunk:
     )
 
 
-def _sums(chunk: _Chunk) -> _Sums:
-    crowd, weight, belief = chunk
-    k, counts = crowd.n_classes, np.zeros((crowd.n_workers * crowd.n_classes, crowd.n_classes))
+def _checked(chunk: _Chunk) -> Floats:
+    """(n_tasks,) how far a task's answers check each other: 0 for one vote, and 1 from two on."""
+    crowd, weight, _ = chunk
     votes = crowd.by_task(weight[crowd.worker]) if len(weight) else crowd.task_sizes
-    checked = np.repeat(np.clip(votes - 1.0, 0, 1), crowd.task_sizes)
+    return np.clip(votes - 1.0, 0, 1)
+
+
+def _team_priors(chunk: _Chunk, teams: Teams) -> Floats:
+    return teams.priors(chunk.crowd, _checked(chunk)[:, None] * chunk.belief)
+
+
+def _sums(chunk: _Chunk) -> _Sums:
+    crowd, _, belief = chunk
+    k, counts = crowd.n_classes, np.zeros((crowd.n_workers * crowd.n_classes, crowd.n_classes))
+    checked = np.repeat(_checked(chunk), crowd.task_sizes)
     cell, task = crowd.worker * np.int32(k) + crowd.label, owners(crowd.task_start)
     kernels.add_sparse_dot(cell, task, checked, belief, counts, k)
     return _Sums(counts, np.ones(len(belief)) @ belief)
 
 
-def _sweep(chunk: _Chunk, given: Floats, total: Floats, prior: Floats, anchor: Floats) -> _Sums:
+def _own_squares(chunk: _Chunk) -> float:
+    """Over the checked answers, the squared share of the vote that agrees with each."""
+    shares = chunk.belief
+    cubes = np.einsum("tk,tk,tk->t", shares, shares, shares)
+    return float(cubes @ (_checked(chunk) * chunk.crowd.task_sizes))
+
+
+def _sweep(
+    chunk: _Chunk, given: Floats, total: Floats, prior: Floats, teams: Teams | None, anchor: Floats
+) -> _Sums:
     crowd, weight, belief = chunk
     sums = _Sums(np.zeros(given.shape), np.zeros(len(prior)))
     answers = crowd.task_start, crowd.worker, crowd.label, weight
-    kernels.left_out_sweep(*answers, given, total, prior, anchor, belief, *sums, len(prior))
+    priors = prior[None] if teams is None else _team_priors(chunk, teams)
+    kernels.left_out_sweep(*answers, given, total, priors, anchor, belief, *sums, len(prior))
     return sums
 
 
@@ -162,6 +189,8 @@ def _tempered(chunk: _Chunk, model: _Model, information: Floats, tempering: Temp
     kernels.left_out_evidence(*answers, model.given, model.total, evidence, crowd.n_classes)
     weight = weight if len(weight) else np.ones(crowd.n_workers)
     evidence += tempering.prior * np.log(model.prior)
+    if model.teams is not None:
+        evidence += np.log(_team_priors(chunk, model.teams) / model.prior)
     evidence *= tempering.powers(crowd, information, weight)[:, None]
     shares, unsaid = weighted_shares(crowd, weight).ravel(), 0.1 / crowd.n_classes
     said = np.flatnonzero(shares)

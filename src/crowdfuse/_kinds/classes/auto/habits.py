@@ -12,6 +12,21 @@ from ...._base.types import Floats
 _CROWD_PRIOR = 60.0  # answers for each class, right at the crowd's accuracy and else even
 _SKILL_RIDGE, _BIAS_RIDGE = 0.5, 8.0
 _SCALE_PRIOR = 5.0  # answers like the crowd's that each worker is credited with
+_WORKER_VARIANCE = 0.05  # over that within a worker's answers, where skills differ
+_MOST_SAMENESS = 200.0
+
+
+def sameness(counts: Floats, squares: float) -> float:
+    """The odds that workers are equally skilled, as a Bayes factor for their agreement with the vote.
+
+    `counts` go by the shares of the vote, and `squares` sums the square of each answer's own share.
+    Weights fitted to equal workers are noise, and among weak workers that noise loses to the vote.
+    """
+    agreed, sizes = np.einsum("wkk->w", counts), counts.sum(axis=(1, 2))
+    mean = agreed.sum() / (total := max(sizes.sum(), 1))
+    variance, excess = max(squares / total - mean**2, 1e-9), _WORKER_VARIANCE * sizes
+    spread = (agreed - mean * sizes) ** 2 / variance * _WORKER_VARIANCE / (1 + excess)
+    return float(np.exp(min((np.log1p(excess) - spread).sum() / 2, np.log(_MOST_SAMENESS))))
 
 
 class ClassHabits:
@@ -19,7 +34,9 @@ class ClassHabits:
 
     strength = 100.0  # answers for each class
 
-    def __init__(self, n_workers: int, n_classes: int) -> None:
+    def __init__(self, n_workers: int, n_classes: int, sameness: float = 0.0) -> None:
+        """`sameness` is the odds that all workers are equally skilled."""
+        self._ridge = _SKILL_RIDGE * (1 + sameness)
         self._odds = np.ones((n_workers, 1))  # exp(skill)
         self._liking = np.ones((n_workers, n_classes))  # exp(bias)
         self._crowd: Floats | None = None
@@ -36,8 +53,8 @@ class ClassHabits:
         crowd = pooled / pooled.sum(axis=0) if self._crowd is None else self._crowd
         for _ in range(n_sweeps):
             _, own, _ = self._parts(crowd)
-            slope = right - (total * own).sum(axis=1) - _SKILL_RIDGE * np.log(self._odds[:, 0])
-            curvature = (total * own * (1 - own)).sum(axis=1) + _SKILL_RIDGE
+            slope = right - (total * own).sum(axis=1) - self._ridge * np.log(self._odds[:, 0])
+            curvature = (total * own * (1 - own)).sum(axis=1) + self._ridge
             self._odds *= np.exp(np.clip(slope / curvature, -1, 1))[:, None]
 
             inverse, own, off = self._parts(crowd)

@@ -102,9 +102,7 @@ def exact_copies(crowd: AnyCrowd, engine: Engine, pairs: Pairs, chance: float) -
     same = (differing <= _COPY_DIFFERS * pairs.shared) & (
         (1 - chance) * pairs.shared > _COPY_SURPRISE
     )
-    groups = components(
-        Pairs(*(column[same] for column in pairs)), crowd.worker_sizes, _MOST_COPIED
-    )
+    groups = components(pairs.where(same), crowd.worker_sizes, _MOST_COPIED)
     if not groups:
         return []
     sums, copies = _of_groups(crowd, engine, groups), []

@@ -1,4 +1,8 @@
-"""Workers whose answers would mislead any model that takes workers to be independent."""
+"""Workers whose answers would mislead any model that takes workers to be independent.
+
+Three rules name suspects: those who are constant, copy each other or answer at random. Each rule errs
+on some honest jobs, so every suspect is then heard in the same way, by `_convicted`.
+"""
 
 from __future__ import annotations
 
@@ -26,6 +30,7 @@ _MOST_BLOCS = 16  # only the largest blocs are examined
 _LEAST_FOR_RANDOM = 50  # answers; with fewer, a weak worker cannot be told from a random one
 _CHANCE_ERRORS = 3  # a random worker's lift is within this many standard errors of 0
 _HARMFUL_SHARE = 1 / 3  # of all answers, from which random workers are set aside
+_CONVICTING = 2.0  # standard errors
 _LEAST_KAPPA = 0.01  # agreement among suspects that is too small to matter, however sure it is
 
 
@@ -39,13 +44,31 @@ class Screening(NamedTuple):
 
 def screen(crowd: AnyCrowd, engine: Engine) -> Screening:
     plain = as_single_label(crowd)
-    constant = _constant_workers(plain, engine)
+    varies = _varying_workers(plain, engine)
+    constant = _constant_workers(plain, varies, engine)
     varied = plain.changed(_only, ~constant) if constant.any() else plain
     pairs = alike_pairs(varied, engine)
+    pairs = pairs.where(varies[pairs.first] & varies[pairs.second])
     shares = varied.total(label_counts) / varied.n_answers
-    chance, copying = float(shares @ shares), _copying_workers(plain, constant, pairs, engine)
-    kept = Pairs(*(column[~copying[pairs.first]] for column in pairs))
-    return Screening(constant, copying, pairs, chance, exact_copies(varied, engine, kept, chance))
+    copying, by_gold = _copying_workers(plain, constant, pairs, engine)
+    convicted = by_gold | _convicted(plain, constant | copying, engine)
+    constant, copying, chance = constant & convicted, copying & convicted, float(shares @ shares)
+    copies = exact_copies(varied, engine, pairs.where(~copying[pairs.first]), chance)
+    return Screening(constant, copying, pairs, chance, copies)
+
+
+def _convicted(crowd: AnyCrowd, suspects: Mask, engine: Engine) -> Mask:
+    """The suspects whom the other workers clearly agree with less than with each other."""
+    if not suspects.any():
+        return suspects
+    gap, square = split_votes(crowd, engine).sum(_witness_gaps, ~suspects).T
+    return gap > _CONVICTING * np.sqrt(square) + 1e-9
+
+
+def _witness_gaps(crowd: Crowd, witness: Mask) -> Floats:
+    sums, answers = np.zeros((crowd.n_workers, 2)), (crowd.task_start, crowd.worker, crowd.label)
+    kernels.witness_gaps(*answers, witness.astype(np.int32), np.zeros(crowd.n_classes), sums)
+    return sums
 
 
 def as_single_label(crowd: AnyCrowd) -> AnyCrowd:
@@ -78,7 +101,7 @@ def random_workers(crowd: AnyCrowd, engine: Engine) -> Mask:
         return np.zeros_like(random)
     # Workers who agree with each other are no spammers: they may be the ones who are right.
     kappa, spread = chunks.sum(_overlaps, random, random)[0].kappa()
-    return random & (kappa < max(spread, _LEAST_KAPPA))
+    return _convicted(crowd, random & (kappa < max(spread, _LEAST_KAPPA)), engine)
 
 
 def _many_are_weak(crowd: AnyCrowd, engine: Engine) -> bool:
@@ -114,15 +137,18 @@ def _by_pattern(crowd: Crowd, patterns: Array) -> Crowd:
     return label_crowd(crowd.n_workers, len(patterns), crowd.task_start, crowd.worker, label)
 
 
-def _constant_workers(crowd: AnyCrowd, engine: Engine) -> Mask:
+def _varying_workers(crowd: AnyCrowd, engine: Engine) -> Mask:
+    highest, negated = split_votes(crowd, engine).sum(_label_ends).value
+    return np.asarray(highest > -negated)
+
+
+def _constant_workers(crowd: AnyCrowd, varies: Mask, engine: Engine) -> Mask:
     """Those who always give one label, on tasks where others who vary often give another."""
-    chunks = split_votes(crowd, engine)
-    highest, negated = chunks.sum(_label_ends).value
-    varies = highest > -negated
     suspects = ~varies & (crowd.worker_sizes >= _LEAST_RUN)
     if not suspects.any():
         return suspects
-    return suspects & (chunks.sum(_matches, varies, np.zeros(crowd.n_classes))[:, 2] > _SURPRISE)
+    surprise = split_votes(crowd, engine).sum(_matches, varies, np.zeros(crowd.n_classes))[:, 2]
+    return suspects & (surprise > _SURPRISE)
 
 
 def _label_ends(crowd: Crowd) -> Largest:
@@ -138,24 +164,27 @@ def _matches(crowd: Crowd, counted: Mask, chance: Floats) -> Floats:
     return sums
 
 
-def _copying_workers(crowd: AnyCrowd, ignored: Mask, pairs: Pairs, engine: Engine) -> Mask:
-    """Members of a bloc that answers alike, and that outsiders agree with less than with each other.
+def _copying_workers(
+    crowd: AnyCrowd, ignored: Mask, pairs: Pairs, engine: Engine
+) -> tuple[Mask, Mask]:
+    """(members of a bloc that outsiders agree with less than with each other; those whom gold shows up)
 
     Good workers also answer alike, but outsiders agree with them more than with each other. Smaller
     blocs are judged first, so of two that contradict each other the larger stays.
     """
-    copying = np.zeros(crowd.n_workers, bool)
+    copying, by_gold = np.zeros((2, crowd.n_workers), bool)
     chunks = engine.split(crowd, sums=crowd.n_classes)
     for bloc in components(pairs, crowd.worker_sizes, _MOST_BLOCS):
         inside, outside = chunks.sum(_overlaps, bloc, ~(bloc | ignored | copying))
         bloc_kappa, bloc_error = inside.kappa()
         others_kappa, others_error = outside.kappa()
         if inside.n_gold >= _LEAST_RUN:
-            copying |= bloc & (inside.n_gold_right < inside.n_gold / 2)
+            by_gold |= bloc & (inside.n_gold_right < inside.n_gold / 2)
+            copying |= by_gold
         elif others_kappa > 2 * others_error and others_kappa / 2 - bloc_kappa > 2 * bloc_error:
             # By two standard errors, outsiders agree, and under half as well with the bloc.
             copying |= bloc
-    return copying
+    return copying, by_gold
 
 
 class _Overlap(NamedTuple):

@@ -33,6 +33,9 @@ class Pairs(NamedTuple):
     shared: Floats  # tasks
     agreed: Floats
 
+    def where(self, keep: Mask) -> Pairs:
+        return Pairs(*(column[keep] for column in self))
+
 
 def worker_agreement(crowd: Crowd) -> Any:
     """Sparse (n_workers, n_workers): the share of shared tasks with equal answers, for distinct
