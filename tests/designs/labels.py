@@ -62,7 +62,9 @@ def _dealt(random, n, m, each, activity=None):
 def crowd(random, n=600, m=20, each=3, k=2, skill=(0.7, 0.95), shares=None, busy=False):
     truth = random.choice(k, n, p=shares)
     task, worker = _dealt(random, n, m, each, 1 / np.arange(1, m + 1) if busy else None)
-    return Job(task, worker, _said(random, truth[task], random.uniform(*skill, m)[worker], k), truth)
+    return Job(
+        task, worker, _said(random, truth[task], random.uniform(*skill, m)[worker], k), truth
+    )
 
 
 def sorted_batches(random, k=3, run=20, n=600, skills=(1, 1, 0.55), m=None, team_run=None):
@@ -113,7 +115,9 @@ def prefilled(random, k=3, m=10, each=3, model=0.8, accepting=(0.2, 0.7), n_stam
     job = crowd(random, 600, m, each, k, (0.85, 0.97))
     accepts = np.where(np.arange(m) < n_stampers, 1, random.uniform(*accepting, m))
     left = random.random(len(job.task)) < accepts[job.worker]
-    return job._replace(label=np.where(left, _said(random, job.truth, model, k)[job.task], job.label))
+    return job._replace(
+        label=np.where(left, _said(random, job.truth, model, k)[job.task], job.label)
+    )
 
 
 def rules(random, k=3, m=24, coverage=0.25, precision=(0.75, 0.95)):
@@ -219,7 +223,9 @@ DESIGNS = {
     "sorted batches, two classes": partial(sorted_batches, k=2, run=50),
     "sorted batches, equal workers": partial(sorted_batches, skills=(0.85,) * 3, run=50),
     "sorted batches, good workers": partial(sorted_batches, skills=(0.97,) * 5, run=30),
-    "sorted batches in a crowd": partial(sorted_batches, k=4, run=150, skills=(0.8,) * 3, m=25, team_run=25),
+    "sorted batches in a crowd": partial(
+        sorted_batches, k=4, run=150, skills=(0.8,) * 3, m=25, team_run=25
+    ),
     "sorted halves": partial(sorted_batches, k=2, run=300, skills=(0.9, 0.85, 0.8)),
     "sorted, with two coders": partial(sorted_batches, skills=(1, 0.8), run=40),
     "two teams": teams,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -21,8 +22,12 @@ from .._io.read import is_large, read_with
 from .._io.side import with_side
 from .._io.updating import Seen
 from .._result.result import Result
+from .gold import refuse_unedited, with_known
 
 METHODS: dict[str, type[Aggregator]] = {}  # a method joins when crowdfuse/__init__.py imports it
+
+
+class _NeedsGold(InputError): ...
 
 
 class Aggregator(Method):
@@ -83,6 +88,9 @@ class Aggregator(Method):
                 self._require_history_use(answers)
             if self._uses_side and isinstance(answers, PartitionedAnswers):
                 answers = answers._with_own_text()
+            if answers._gold_source == "result" and answers._crowd.n_gold:
+                with suppress(_NeedsGold):
+                    refuse_unedited(answers, self._fit_without_gold(answers).posterior)
             vars(self).pop("estimators_", None)
             crowd = self._crowd_to_fit(answers)
             with running(self.n_threads, self.progress) as engine:
@@ -130,7 +138,7 @@ class Aggregator(Method):
             with running(self.n_threads, self.progress) as engine:
                 return copy._fit_named(blind, copy._crowd_to_fit(blind), engine)
         except InputError as error:
-            raise InputError(
+            raise _NeedsGold(
                 f"an estimate needs a fit without the gold, which {self.name} cannot make; use auto"
             ) from error
 
@@ -241,6 +249,7 @@ class Auto(Aggregator):
 
     def _fit_named(self, answers: AnyAnswers, crowd: AnyCrowd, engine: Engine) -> Estimate:
         kind, settings = answers._kind, Settings(self.seed, self.order is not None)
+        settings = settings._replace(drawn_gold=answers._gold_source == "draw")
         if self.radius is not None:
             kind = kind.with_radius(self.radius)
         if self.trusted is not None or self.group:
@@ -270,13 +279,3 @@ def _without_gold(answers: Answers) -> Answers:
 
 def takes(method: type[Method], kind: str) -> bool:
     return not method._kinds or kind in method._kinds
-
-
-def with_known(answers: AnyAnswers, gold: Any, label_sep: str = "|") -> AnyAnswers:
-    """With the gold of a file, table or dict, if there is one."""
-    if gold is None:
-        return answers
-    answers = answers._kind.with_gold(answers, gold, label_sep)
-    if not answers._crowd.n_gold:
-        warn("the gold is blank for every task that was answered, so there is none")
-    return answers

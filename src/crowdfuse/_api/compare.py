@@ -19,9 +19,10 @@ from .._data.findings import Scoring
 from .._data.questions import Questions, stacked
 from .._io.questions import known_by_question
 from .._io.side import with_side
-from .aggregator import Auto, with_known
+from .aggregator import Auto
 from .evaluate import result_scoring
 from .functions import either, estimator, reading_options
+from .gold import with_known
 from .questions import gold_of_one, own_tasks, read_each
 
 

@@ -13,7 +13,8 @@ from .._io.read import is_several, read_questions, read_with
 from .._io.sources import is_file, is_stream
 from .._io.tables import load_table
 from .._result.questions import Results
-from .aggregator import Aggregator, with_known
+from .aggregator import Aggregator
+from .gold import with_known
 
 
 def read_each(

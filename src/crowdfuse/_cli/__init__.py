@@ -1,6 +1,7 @@
 """The `crowdfuse` command: its subcommands, and how it ends."""
 
 import gc
+import io
 import os
 import signal
 import sys
@@ -77,6 +78,8 @@ def main() -> NoReturn:
         sys.meta_path.insert(0, _WithoutPandas())
     keep_freed_memory()
     gc.freeze()  # spares the collector the modules' objects, now and when Python ends
+    if isinstance(sys.stdout, io.TextIOWrapper):  # as Python itself does for standard error
+        sys.stdout.reconfigure(errors="backslashreplace")
     status = run(sys.argv[1:])
     if status in (130, 141):
         sys.stderr.flush()

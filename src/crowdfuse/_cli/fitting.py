@@ -8,8 +8,9 @@ from typing import Any
 
 import click
 
-from .._api.aggregator import METHODS, check_cut, with_known
+from .._api.aggregator import METHODS, check_cut
 from .._api.functions import estimator
+from .._api.gold import with_known
 from .._api.questions import fit_questions, gold_of_one
 from .._base.errors import InputError
 from .._core.engine import threads as using_threads

@@ -56,8 +56,16 @@ class Estimator:
 class Measured(NamedTuple):
     """Gold tasks, each labelled as if its gold were unknown."""
 
-    n_right: int
-    n_tasks: int
+    right: Mask
+    confidence: Floats
+
+    @property
+    def n_right(self) -> int:
+        return int(self.right.sum())
+
+    @property
+    def n_tasks(self) -> int:
+        return len(self.right)
 
 
 @dataclass
@@ -73,6 +81,8 @@ class Estimate:
     warnings: list[str] = field(default_factory=list)  # failed checks: no label is called safe
     measured: Measured | None = None
     left_out: Floats | None = None  # the gold tasks' rows, each made without its own gold
+    least_error: float | None = None  # the rate if workers err independently, where it is known
+    set_aside: Mask | None = None  # (n_workers,) whose answers were left out
     # How the gold differs from a random sample, if it does. It completes "the gold tasks are ...".
     picked: str = ""
 

@@ -13,6 +13,7 @@ from .chunks import PerTask
 from .crowd import Crowd
 from .partitioned import AnyCrowd
 
+EASY, DOUBTFUL = "easier than the rest", "more doubtful than the rest"  # for `Estimate.picked`
 LEVEL = 0.01
 Z = 2.576  # standard errors that a two-sided test at that level allows
 _MOST_RANKED = 2**16  # tasks without gold that the gold is ranked among

@@ -26,6 +26,8 @@ from .rows import Options, Rows
 R = TypeVar("R")
 Unticked = Literal["no", "unknown"]
 
+GoldSource = Literal["draw", "result"] | None  # a whole random sample, or a table that we wrote
+
 
 class BaseAnswers:
     """A crowd with the names of its workers and classes, in memory or not."""
@@ -111,6 +113,7 @@ class Answers(BaseAnswers):
     _otherwise: Callable[[], Any] | None = None  # reads them as classes, if the kind was inferred
     _renames: Mapping[str, str] = field(default_factory=dict)  # of labels, which gold follows too
     _inputs: Inputs = field(default_factory=Inputs)
+    _gold_source: GoldSource = None
 
     @classmethod
     def from_arrays(

@@ -15,7 +15,7 @@ from .._core.chunks import PerTask
 from .._core.crowd import Crowd
 from .._core.engine import Engine, MemoryParts
 from .._core.estimator import Estimate, Settings
-from .._core.gold_sample import standing
+from .._core.gold_sample import DOUBTFUL, EASY, standing
 from .._core.partitioned import AnyCrowd
 from .account import Origin
 from .blocks import Survey
@@ -64,6 +64,7 @@ class Kind:
     compared_methods: ClassVar[tuple[str, ...]] = ("auto",)  # that `compare` runs unasked
     compared_with_side: ClassVar[tuple[str, ...]] = ()  # and given task or worker data
     main_scores: ClassVar[tuple[str, ...]]  # that `compare` shows on a terminal
+    has_error_range: ClassVar[bool] = False  # whether `auto` gives `Estimate.least_error`
     scores_proba: ClassVar[bool] = False  # whether `scoring` has a use for the probabilities
     quantity: ClassVar[str] = ""  # what `estimate` calls the mean of `predicted`, if there is one
     report_columns: ClassVar[Mapping[str, str]] = {}  # titles of the workers' own columns
@@ -129,7 +130,7 @@ class Kind:
     def picked(self, crowd: AnyCrowd, blind: Estimate) -> str:
         """`Estimate.picked`, given the fit that did not see the gold."""
         side = standing(crowd, crowd.each(self.confidence, blind.posterior))
-        return ("", "easier than the rest", "more doubtful than the rest")[side]
+        return ("", EASY, DOUBTFUL)[side]
 
     def review(self, answers: AnyAnswers, estimate: Estimate) -> None:
         """Add to the notes and warnings of the default method what needs the names."""

@@ -13,7 +13,7 @@ from .._core.crowd import Crowd
 from .._core.partitioned import PartitionedCrowd
 from .._core.side import SideData
 from .account import Account
-from .answers import Answers, BaseAnswers
+from .answers import Answers, BaseAnswers, GoldSource
 from .inputs import Inputs
 
 R = TypeVar("R")
@@ -31,9 +31,10 @@ class PartitionedAnswers(BaseAnswers):
     account: Account
     _n_tasks: int
     _memory: int  # bytes that this process may use
-    _otherwise: Callable[[], Any] | None = None  # these three as in `Answers`
+    _otherwise: Callable[[], Any] | None = None  # these four as in `Answers`
     _renames: Mapping[str, str] = field(default_factory=dict)
     _inputs: Inputs = field(default_factory=Inputs)
+    _gold_source: GoldSource = None
 
     @property
     def n_tasks(self) -> int:

@@ -6,9 +6,12 @@ import math
 import os
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
+
+import numpy as np
 
 from .._base.errors import InputError, counted, needing, shown, unknown, warn
 from .._base.lazy import pa, pc
@@ -16,6 +19,7 @@ from .._base.notebook import as_pandas, as_polars, displayed, table_html
 from .._base.params import Count, Share, check
 from .._base.types import Floats
 from .._core.chunks import Parts, PerTask
+from .._core.crowd import Crowd
 from .._core.engine import running
 from .._core.estimator import Estimate, Settings
 from .._data.answers import Answers
@@ -30,7 +34,7 @@ from .estimates import NO_GOLD, Estimates, Groups, drawn, estimates, groups_of, 
 from .queue import relabel_queue
 from .report import Findings, all_plots, page
 from .summary import run_figures, summarised
-from .verdict import SAFE, Verdict, cut_for, verdict
+from .verdict import SAFE, ErrorRange, Verdict, cut_for, error_range, shown_safe, verdict
 from .workers import Assessment, assess
 
 TableName = Literal["tasks", "workers", "proba", "soft", "judged"]
@@ -50,7 +54,7 @@ class Result:
         method: the name of the method.
         estimator: the fitted estimator, with the method's own attributes.
         description: one line on what the method did.
-        safe: the confidence from which a label is called safe.
+        safe: the confidence from which a label is called safe, if random gold bears that out.
     """
 
     def __init__(
@@ -99,12 +103,14 @@ class Result:
     @cached_property
     def workers(self) -> pa.Table:
         """worker, n_answers, skill, flag, reason, skill_low, skill_high, n_judged, n_gold,
-        gold_accuracy, favourite_mistake, typical_seconds, and then the method's own figures."""
+        gold_accuracy, favourite_mistake, typical_seconds, then the method's own figures, and set_aside."""
         table, sizes = self._assessment.table, self.answers._crowd.worker_sizes
         own = {"method_skill": pa.array(self._estimate.skill, mask=sizes == 0)}
         for name, values in (own | self._estimate.worker_columns).items():
             table = table.append_column(name, pa.array(values, from_pandas=True)[: len(table)])
-        return displayed(table)
+        aside = self._estimate.set_aside
+        aside = np.zeros(len(table), bool) if aside is None else aside[: len(table)]
+        return displayed(table.append_column("set_aside", pa.array(aside)))
 
     @cached_property
     def soft(self) -> pa.Table:
@@ -176,7 +182,7 @@ class Result:
         if not self._kind.class_noun:
             return None
         if (
-            rows := self._kind.forecast(self.answers, self._calibrated(), steps, self._cut)
+            rows := self._kind.forecast(self.answers, self._default.posterior, steps, self._cut)
         ) is None:
             return None
         return pa.table(
@@ -329,21 +335,46 @@ class Result:
             if self.answers._crowd.unnamed:
                 raise InputError("--judged lists each worker's answers, and these name no workers")
             ids, distance = self.answers.worker_ids, self._kind.distance(self.answers._crowd)
-            return self._by_task(_judged_table, self._calibrated(), ids, distance, label_sep)
+            return self._by_task(_judged_table, self._default.posterior, ids, distance, label_sep)
         rows = self._kind.result_table(self.answers, self._estimate, label_sep)
         if self._own_cut:
             rows = _mapped(rows, _with_safe, self._cut)
         inputs = self.answers._inputs
         return _mapped(rows, with_inputs, inputs) if inputs.names else rows
 
-    def _calibrated(self) -> PerTask:
-        """The default method's posterior. In a vote, a lone answer would vouch for itself."""
+    @cached_property
+    def _default(self) -> Estimate:
+        """The default method's fit, whose confidences are calibrated and which tests the gold."""
         if self.method == "auto":
-            return self._estimate.posterior
-        crowd = self.answers._crowd
+            return self._estimate
+        crowd, settings = (
+            self.answers._crowd,
+            Settings(drawn_gold=self.answers._gold_source == "draw"),
+        )
         with running(self._n_threads) as engine:
-            posterior = self._kind.default(crowd, engine, Settings()).posterior
-        return crowd.each(self._kind.pin_gold, posterior)
+            estimate = self._kind.default(crowd, engine, settings)
+        return replace(estimate, posterior=crowd.each(self._kind.pin_gold, estimate.posterior))
+
+    @property
+    def _picked(self) -> str:
+        """As `Estimate.picked`, whichever method made the result."""
+        return self._default.picked if self.answers._crowd.n_gold else ""
+
+    @cached_property
+    def _error_range(self) -> ErrorRange | None:
+        crowd, errors = self.answers._crowd, self._verdict.errors
+        if not self._kind.has_error_range:
+            return None
+        if self.method != "auto":
+            posteriors = self._estimate.posterior, self._default.posterior
+            errors = crowd.total(_expected_errors, *posteriors)
+        return error_range(self._default, errors, crowd.n_tasks, crowd.n_gold)
+
+    @property
+    def _n_safe(self) -> int:
+        """A cut that the user chose is theirs to call safe. Ours needs random gold to bear it out."""
+        shown = self._own_cut or shown_safe(self._estimate.measured, self.safe)
+        return self._verdict.n_confident if shown and not self._estimate.warnings else 0
 
     def _estimates(self, level: float, groups: Groups | None = None) -> Estimates:
         if not 0 < level < 1:
@@ -351,6 +382,8 @@ class Result:
         require_estimable(self.answers)
         if not self.answers._crowd.n_gold:
             raise InputError(NO_GOLD)
+        if self._picked:
+            raise InputError(f"{_not_random(self._picked)}. {NO_GOLD[0].upper()}{NO_GOLD[1:]}")
         return estimates(self.answers, self._blind.posterior, self._blind.left_out, level, groups)
 
     @cached_property
@@ -367,7 +400,7 @@ class Result:
     @cached_property
     def _assessment(self) -> Assessment:
         with running(self._n_threads) as engine:
-            return assess(self.answers, self._estimate, engine)
+            return assess(self.answers, replace(self._estimate, picked=self._picked), engine)
 
     @cached_property
     def _verdict(self) -> Verdict:
@@ -392,6 +425,9 @@ class Result:
             label_sep,
             estimates=figures,
             safe=self.safe,
+            n_safe=self._n_safe,
+            error_range=self._error_range,
+            notes=self._notes(self._picked),
         )
 
     def _saving(self, path: Path | None) -> AbstractContextManager[None]:
@@ -408,11 +444,20 @@ class Result:
     def _figures(self) -> dict[str, Any]:
         return run_figures(self)
 
+    def _notes(self, picked: str) -> list[str]:
+        withheld = (
+            f"{_not_random(picked)}. They keep their results, and nothing is measured on them"
+        )
+        return [withheld] * bool(picked) + self._estimate.notes
+
     def _summary(self, judge: bool) -> list[str]:
-        verdict = self._verdict.text(self._kind, self._estimate.measured, self.safe)
+        """A named method is not held up by a fit of the default."""
+        errors = self._error_range if self.method == "auto" else None
+        verdict = self._verdict.text(self._kind, self._estimate.measured, errors, self.safe)
         if self._estimate.warnings and self._estimate.measured is None:
             verdict += ". A check failed, so do not rely on these figures: see the warning"
-        lines = [f"{self.answers}", f"method: {self.description}", verdict, *self._estimate.notes]
+        notes = self._notes(self._estimate.picked)
+        lines = [f"{self.answers}", f"method: {self.description}", verdict, *notes]
         if n_unanswered := self.answers.n_tasks - self._verdict.n_tasks:
             lines.append(f"{counted(n_unanswered, 'unanswered task')} left without a label")
         if judge or "_assessment" in vars(self):
@@ -426,6 +471,15 @@ class Result:
     def _repr_html_(self) -> str:
         doubtful = self.relabel(5).select(["task", "label", "confidence", "n_answers", "reason"])
         return table_html(doubtful, "The most doubtful tasks", repr(self))
+
+
+def _not_random(picked: str) -> str:
+    return f"the gold is no random sample, since its tasks are {picked}"
+
+
+def _expected_errors(_: Crowd, posterior: Floats, calibrated: Floats) -> float:
+    """Of the likeliest classes of `posterior`."""
+    return float((1 - np.take_along_axis(calibrated, posterior.argmax(axis=1)[:, None], 1)).sum())
 
 
 def _write(files: list[tuple[Path, Content]]) -> None:

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 def run_figures(result: Result) -> dict[str, Any]:
     answers, estimate, verdict = result.answers, result._estimate, result._verdict
     account, agreement = answers.account, result.agreement
-    measured = None
+    errors, picked, measured = result._error_range, result._picked, None
     if estimate.measured is not None:
         interval = zip(("value", "low", "high"), accuracy_interval(estimate.measured), strict=True)
         measured = {**dict(interval), "n_tasks": estimate.measured.n_tasks}
@@ -43,12 +43,15 @@ def run_figures(result: Result) -> dict[str, Any]:
         "n_classes": answers.n_classes,
         "n_gold": answers._crowd.n_gold,
         "safe": result.safe,
-        "n_safe": 0 if estimate.warnings else verdict.n_safe,
+        "n_safe": result._n_safe,
+        "n_confident": verdict.n_confident,
         "expected_error_rate": verdict.errors / verdict.n_tasks,
+        "error_rate_range": errors and {"low": errors.low, "high": errors.high},
+        "gold_sample": ("picked" if picked else "random") if answers._crowd.n_gold else None,
         "measured_accuracy": measured,
         "agreement": {row.pop("measure"): row for row in agreement.table.to_pylist()},
         **flag_figures(result._assessment.table),
-        "notes": [*account.notes, *estimate.notes, *agreement.notes],
+        "notes": [*account.notes, *result._notes(picked), *agreement.notes],
         "warnings": [*dict.fromkeys([*account.warnings, *result._warnings, *agreement.warnings])],
     }
 

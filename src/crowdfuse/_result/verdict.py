@@ -1,7 +1,8 @@
-"""The labels at a glance: how many are safe, and how many are expected to be wrong."""
+"""The labels at a glance: how many are expected to be wrong, and whether gold shows any to be safe."""
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -11,12 +12,15 @@ from .._base.lazy import special
 from .._base.types import Array, Floats
 from .._core.chunks import PerTask, added
 from .._core.crowd import Crowd
-from .._core.estimator import Measured
+from .._core.estimator import Estimate, Measured
 from .._core.partitioned import AnyCrowd
 from .._data.kind import Kind
 
 SAFE = 0.9  # confidence
 N_BINS = 20
+# The most by which the error rate of a public crowd exceeds the expected one, on 95% of them.
+# `bench/default_method.py` measures it.
+SHARED_MISTAKES = 0.15
 _CUTS = np.arange(1001) / 1000  # that a target error rate chooses from
 
 
@@ -24,32 +28,76 @@ class Verdict(NamedTuple):
     """Sums over the answered tasks."""
 
     n_tasks: int
-    n_safe: int
+    n_confident: int  # at the cut or above
     errors: float  # expected, going by the confidences
-    safe_errors: float
+    confident_errors: float
     histogram: Array  # (N_BINS,) of the confidences
 
-    def text(self, kind: Kind, measured: Measured | None, safe: float = SAFE) -> str:
+    def text(
+        self, kind: Kind, measured: Measured | None, errors: ErrorRange | None, safe: float
+    ) -> str:
         noun, rate = kind.result_noun, self.errors / self.n_tasks
-        some = f"{self.n_safe:,} of {counted(self.n_tasks, noun)}"
-        sure = f"{some} {'has' if self.n_safe == 1 else 'have'} a confidence of {safe:g} or more"
-        if measured is None and kind.confidence_meaning:
+        some = f"{self.n_confident:,} of {counted(self.n_tasks, noun)}"
+        verb = "has" if self.n_confident == 1 else "have"
+        sure = f"{some} {verb} a confidence of {safe:g} or more"
+        if measured is not None:
+            accuracy, low, high = accuracy_interval(measured)
+            return (
+                f"measured accuracy {accuracy:.1%} (90% interval {low:.1%} to {high:.1%}) on"
+                f" {counted(measured.n_tasks, 'gold task')}, each labelled without its gold\n{sure}"
+            )
+        if errors is not None:
+            return f"error rate {errors}; random gold would measure it\n{sure}"
+        if kind.confidence_meaning:
             return (
                 f"the confidence is the expected {kind.confidence_meaning}: {1 - rate:.2f} on"
                 f" average, and {safe:g} or more for {some}"
             )
-        if measured is None:
-            return f"{sure}; expected error rate {rate:.1%}, an estimate from the confidences alone"
-        accuracy, low, high = accuracy_interval(measured)
-        return (
-            f"measured accuracy {accuracy:.1%} (90% interval {low:.1%} to {high:.1%}) on"
-            f" {counted(measured.n_tasks, 'gold task')}, each labelled without its gold\n{sure}"
-        )
+        return f"{sure}; expected error rate {rate:.1%}, an estimate from the confidences alone"
+
+
+class ErrorRange(NamedTuple):
+    """Where the share of wrong labels lies, going by the answers alone."""
+
+    low: float
+    high: float
+    open_ended: bool  # a check failed, so only the low end stands
+
+    def __str__(self) -> str:
+        low = f"{math.floor(100 * self.low)}%"
+        if self.open_ended:
+            return f"at least {low}, and perhaps over {math.ceil(100 * self.high)}%"
+        return f"between {low} and {math.ceil(100 * self.high)}% if the workers are people"
+
+
+def error_range(estimate: Estimate, errors: float, n_tasks: int, n_gold: int) -> ErrorRange | None:
+    """From the default's `estimate`, and the `errors` that its posterior expects of some labels.
+
+    A mistake that all workers share leaves no trace, so the answers bound the error only from below:
+    by what independent workers would get wrong, less two standard errors and what gold may have mended.
+    """
+    if estimate.least_error is None or estimate.measured is not None:
+        return None
+    least = min(estimate.least_error * n_tasks, errors)
+    low = max(least - 2 * math.sqrt(least) - n_gold, 0) / n_tasks
+    high = min((errors + SHARED_MISTAKES * (n_tasks - n_gold)) / n_tasks, 1)
+    return ErrorRange(low, high, bool(estimate.warnings))
+
+
+def shown_safe(measured: Measured | None, cut: float) -> bool:
+    """Whether random gold bears out the labels from this confidence on. It takes enough such gold
+    tasks that one mistake would be expected."""
+    if measured is None:
+        return False
+    right = measured.right[measured.confidence >= cut]
+    return bool(len(right) * (1 - cut) > 1 - 1e-9 and right.mean() >= cut)
 
 
 def accuracy_interval(measured: Measured) -> tuple[float, float, float]:
     """With the ends of Clopper and Pearson's 90% interval."""
-    return measured.n_right / measured.n_tasks, *exact_interval(*measured, 0.9)
+    return measured.n_right / measured.n_tasks, *exact_interval(
+        measured.n_right, measured.n_tasks, 0.9
+    )
 
 
 def exact_interval(right: int, n: int, level: float) -> tuple[float, float]:

@@ -170,6 +170,7 @@ class SingleLabels(_Classes):
     title = "single-label"
     class_noun = "class"
     skill_meaning = "accuracy"
+    has_error_range = True
     compared_methods = (
         "auto",
         "majority",

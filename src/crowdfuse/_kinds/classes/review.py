@@ -11,13 +11,10 @@ from ..._core.crowd import Crowd
 from ..._core.estimator import Estimate
 from ..._data.partitioned import AnyAnswers
 from .inference.crowds import is_multi_label, votes_of
-from .inference.families import Family
+from .inference.families import Family, dominate
 from .inference.votes import best_labels, gold_record
 
 _MOST_NAMED = 3  # families
-_DOMINANT = 0.5  # of the answers: if so many only repeat a relative's, every confidence is in doubt
-# Tempering already allows for a family while its members on a task times their correlation is at most:
-_ALLOWED_FOR = 5.0
 _SETTLING_GOLD = 20  # tasks, from which gold has corrected for them
 _COMMON_SHARE, _COMMON_TASKS = 0.05, 10  # of the answers, and in tasks, for a class that should win
 
@@ -27,23 +24,16 @@ def review(answers: AnyAnswers, estimate: Estimate) -> None:
     if "settings" not in estimate.details:
         return
     crowd, settings = answers._crowd, estimate.details["settings"]
-    if families := _unexplained(answers, estimate.details.get("found", [])):
-        share = (
-            sum(crowd.worker_sizes @ family.members * (1 - family.weight) for family in families)
-            / crowd.n_answers
-        )
-        guided = crowd.n_gold >= _SETTLING_GOLD or settings.trusted.any()
+    families = estimate.details.get("found", [])
+    if families := (families if estimate.picked else _unexplained(answers, families)):
+        settled = crowd.n_gold >= _SETTLING_GOLD and not estimate.picked
         text = _of_families(answers, families)
-        beyond = any(
-            f.correlation * f.together > _ALLOWED_FOR or f.correlation > 0.5 for f in families
-        )
-        if share < _DOMINANT or guided or not beyond:
+        if settled or settings.trusted.any() or not dominate(families, crowd.worker_sizes):
             estimate.notes.append(text)
         else:
             estimate.warnings.append(
-                f"{text}. The confidences may be far too high: give {_SETTLING_GOLD} tasks as"
-                " --gold, name --trusted workers, or count"
-                " them as one family with --group"
+                f"{text}. The answers cannot show who is right: give {_SETTLING_GOLD} random tasks as"
+                " --gold, name --trusted workers, or count them as one family with --group"
             )
     given, won = crowd.total(_given_and_won, estimate.posterior)
     common = given >= max(_COMMON_SHARE, _COMMON_TASKS / crowd.n_tasks) * crowd.n_answers

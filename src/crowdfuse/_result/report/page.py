@@ -17,7 +17,7 @@ from ..._version import __version__
 from ..estimates import Estimates
 from ..queue import relabel_queue
 from ..sketches import task_sketches, who_said
-from ..verdict import SAFE, Verdict, accuracy_interval
+from ..verdict import SAFE, ErrorRange, Verdict, accuracy_interval
 from ..workers import Assessment
 from . import plots
 
@@ -38,8 +38,11 @@ class Findings:
     assessment: Assessment
     agreement: Agreement
     label_sep: str
-    estimates: Estimates | None = None
-    safe: float = SAFE
+    estimates: Estimates | None
+    safe: float
+    n_safe: int
+    error_range: ErrorRange | None
+    notes: list[str]
 
 
 def template(name: str) -> Any:
@@ -148,18 +151,18 @@ def _next_steps(findings: Findings) -> list[tuple[str, str]]:
     if findings.estimate.warnings:
         grounds = " ".join(f"{text[0].upper()}{text[1:]}." for text in findings.estimate.warnings)
         steps.append(("Check before you use the labels.", printable(grounds, 2000)))
-    elif verdict.n_safe:
-        wrong = _share(verdict.safe_errors / verdict.n_safe)
+    elif findings.n_safe:
+        wrong = _share(verdict.confident_errors / findings.n_safe)
         steps.append(
             (
-                f"Use the {counted(verdict.n_safe, f'safe {answers._kind.result_noun}')}.",
+                f"Use the {counted(findings.n_safe, f'safe {answers._kind.result_noun}')}.",
                 f"Their estimated error rate is {wrong}."
                 if answers._kind.confidence_meaning
                 else f"About {wrong} of them are estimated to be wrong.",
             )
         )
-    n_open = answers.n_tasks - verdict.n_safe
-    if answers._kind.confidence_meaning and findings.safe == SAFE and n_open > verdict.n_safe:
+    n_open = answers.n_tasks - verdict.n_confident
+    if answers._kind.confidence_meaning and findings.safe == SAFE and n_open > verdict.n_confident:
         grounds = (
             f"A confidence of {SAFE:g} asks for a nearly perfect {answers._kind.result_noun}, and"
             f" {n_open:,} fall short of it. If less will do, give that figure as --safe. If not, the"
@@ -182,7 +185,7 @@ def _next_steps(findings: Findings) -> list[tuple[str, str]]:
         )
     elif alpha is not None and alpha < _LOW_ALPHA:
         steps.append(("Check the instructions.", f"Agreement is low: {title} is {alpha:.2f}."))
-    if not answers._crowd.n_gold:
+    if not answers._crowd.n_gold or findings.estimate.picked:
         grounds = "Even 20, drawn at random and given as gold, measure and correct the result."
         steps.append(("Label a few tasks yourself.", grounds))
     return steps

@@ -21,7 +21,7 @@ def confidence(histogram: Array, safe: float) -> str:
         _counts(0, 1.05 * max(histogram.max(), 1), "tasks"),
         [
             (rect(-8, -3.5, 8, 3.5, fill=colour), name)
-            for colour, name in ((_AMBER, "doubtful"), (_BLUE, "safe"))
+            for colour, name in ((_AMBER, "doubtful"), (_BLUE, "sure"))
         ],
     )
     return frame.around(

@@ -19,7 +19,7 @@ from ...._core.engine import Engine
 from ...._core.partitioned import AnyCrowd
 from ..inference.links import softmax
 from ..inference.posterior import class_prior
-from ..inference.votes import weighted_shares
+from ..inference.votes import confidence_of, n_lone, weighted_shares
 from .habits import ClassHabits, ScaleHabits, sameness
 from .teams import Teams, teams_of
 from .tempering import Answerer, Tempering, independence, tested_tasks
@@ -35,6 +35,7 @@ class Fit(NamedTuple):
     posterior: PerTask
     accuracy: Floats  # (n_workers,)
     independence: float  # the weight of the posterior that takes workers to be independent
+    least_errors: float  # that this posterior expects, on the tasks with several answers
 
 
 def suits_confusions(crowd: AnyCrowd, ordered: bool) -> bool:
@@ -62,9 +63,13 @@ def fit_confusions(
     share = 0.0
     if (weight == 1).all() and (sample := tested_tasks(crowd)):
         free = _learned(crowd, engine, chunks, habits, model.sums, np.ones((k, k)), _FREE_ROUNDS)
-        if (share := independence(sample, free.prior, free.sampler())) > 0.001:
-            posterior = chunks.stack(_mixed, posterior, share)
-    return Fit(posterior, np.einsum("wkk,k->w", model.chances(), model.prior), share)
+        share = independence(sample, free.prior, free.sampler())
+    else:
+        chunks.update(_sweep, *model[1:], np.ones((k, k)))
+    if share > 0.001 or crowd.total(n_lone):
+        posterior = chunks.stack(_mixed, posterior, share)
+    accuracy = np.einsum("wkk,k->w", model.chances(), model.prior)
+    return Fit(posterior, accuracy, share, chunks.sum(_expected_errors))
 
 
 class _Chunk(NamedTuple):
@@ -198,5 +203,11 @@ def _tempered(chunk: _Chunk, model: _Model, information: Floats, tempering: Temp
     return softmax(evidence)
 
 
+def _expected_errors(chunk: _Chunk) -> float:
+    return float(_checked(chunk) @ (1 - confidence_of(chunk.belief, False)))
+
+
 def _mixed(chunk: _Chunk, tempered: Floats, share: float) -> Floats:
-    return (1 - share) * tempered[chunk.crowd.task_span] + share * chunk.belief
+    """A lone answer shares its mistakes with no other, and is not tempered."""
+    own = np.where(chunk.crowd.task_sizes > 1, share, 1.0)[:, None]
+    return (1 - own) * tempered[chunk.crowd.task_span] + own * chunk.belief

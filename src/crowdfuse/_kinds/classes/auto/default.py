@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from ...._base.errors import counted
@@ -11,93 +13,127 @@ from ...._core.engine import Engine
 from ...._core.estimator import Estimate, Measured, Settings
 from ...._core.partitioned import AnyCrowd
 from ..inference.crowds import gold_of, is_multi_label
-from ..inference.families import Family, found_families, named_families
+from ..inference.families import Family, dominate, found_families, named_families
 from ..inference.screening import as_single_label, random_workers, screen, without
-from ..inference.votes import best_class, best_labels, vote_shares
+from ..inference.votes import confidence_of, vote_shares
 from .gold import corrected
 from .multi import keep_unanimous_ticks, label_sets
+from .picking import is_right, picked, unusual_votes
 from .single import keep_unanimous_labels, single_labels
 from .trusted import with_trusted, with_verdicts
 
 COVERAGE = 0.9  # of the sets of plausible classes
+_OTHER_CAMP = 0.02  # the weight of a vote, while its camp is not the one believed
 
 
 def fit_default(crowd: AnyCrowd, engine: Engine, settings: Settings) -> Estimate:
     multi = is_multi_label(crowd)
     if crowd.n_classes == 1 and not multi:
-        skill = np.ones(crowd.n_workers)
-        return Estimate(crowd.each(vote_shares), skill, description="auto: found only one class")
+        only = Estimate(crowd.each(vote_shares), np.ones(crowd.n_workers), least_error=0.0)
+        return replace(only, description="auto: found only one class")
     trusted = settings.trusted
     if trusted is None or trusted[crowd.worker_sizes > 0].all():
         trusted = np.zeros(crowd.n_workers, bool)
+    settings = settings._replace(trusted=trusted)
     guided = crowd.changed(with_verdicts, trusted) if trusted.any() else crowd
-    others = without(guided, trusted)
+    estimate, steps = _before_gold(guided, engine, settings)
+    if not settings.drawn_gold and crowd.n_gold:
+        estimate.picked = picked(crowd, estimate.posterior, estimate.least_error or 0)
+        screening = estimate.details.get("screening")
+        if screening and screening.saw_gold and (why := estimate.picked or unusual_votes(crowd)):
+            unguided = crowd.changed(Crowd.without_gold).changed(with_verdicts, trusted)
+            estimate, steps = _before_gold(unguided, engine, settings)
+            estimate.picked = why
 
-    details: dict[str, object] = {"settings": settings._replace(trusted=trusted)}
-    aside, families, kept = dict[str, Mask](), list[Family](), others
+    posterior = estimate.posterior
+    if guided.n_gold:
+        why = estimate.picked if guided.n_gold == crowd.n_gold else picked(guided, posterior)
+        posterior = corrected(without(guided, trusted), posterior, bool(why))
+    if trusted.any():
+        posterior = with_trusted(crowd, posterior, trusted)
+        steps.append(f"believed {counted(int(trusted.sum()), 'trusted worker')}")
+        estimate.skill = np.where(trusted, estimate.skill.max(), estimate.skill)
+        if estimate.least_error:
+            estimate.least_error = 0.0
+    estimate.posterior = posterior
+    if crowd.n_gold and not estimate.picked:
+        steps.append(f"corrected and calibrated on {counted(crowd.n_gold, 'gold task')}")
+        _measure(crowd, estimate)
+    estimate.description = f"auto: {'; '.join(steps)}"
+    return estimate
+
+
+def _before_gold(crowd: AnyCrowd, engine: Engine, settings: Settings) -> tuple[Estimate, list[str]]:
+    """What the workers who are not trusted say, and the steps in words. Only screening sees the gold."""
+    multi, trusted = is_multi_label(crowd), settings.trusted
+    assert trusted is not None
+    kept = others = without(crowd, trusted)
+    details: dict[str, object] = {"settings": settings}
+    aside, families, found = dict[str, Mask](), list[Family](), list[Family]()
     if not crowd.unnamed:
-        details["screening"] = screening = screen(plain := as_single_label(guided), engine)
+        details["screening"] = screening = screen(plain := as_single_label(crowd), engine)
         aside = {"constant": screening.constant & ~trusted, "copying": screening.copying & ~trusted}
         kept = without(others, aside["constant"] | aside["copying"])
         # The models of label sets and of scales give random workers no weight by themselves.
         if not multi and not settings.ordered:
-            aside["random"] = random_workers(kept, engine) & ~trusted
+            aside["random"] = random_workers(_blind(kept), engine) & ~trusted
             kept = without(kept, aside["random"])
         families = screening.copies
         if settings.groups:
             named = named_families(plain, engine, list(settings.groups.values()))
             families = [*families, *named]
         known = [trusted, *aside.values(), *(family.members for family in families)]
-        details["found"] = found_families(plain, engine, np.any(known, axis=0))
+        details["found"] = found = found_families(plain, engine, np.any(known, axis=0))
         del plain
     weight = np.ones(crowd.n_workers)
     for family in families:
         weight[family.members] = np.minimum(weight[family.members], family.weight)
 
-    blind = kept.changed(Crowd.without_gold) if kept.n_gold else kept
-    estimate, steps = (label_sets if multi else single_labels)(blind, engine, weight, settings)
-    posterior = others.each(
+    model, kept = label_sets if multi else single_labels, _blind(kept)
+    estimate, steps = model(kept, engine, weight, settings)
+    if dominate(found, crowd.worker_sizes):
+        camp = found[0].members
+        sides = (np.where(own, weight, _OTHER_CAMP * weight) for own in (camp, ~camp))
+        posteriors = [model(kept, engine, own, settings)[0].posterior for own in sides]
+        estimate.posterior = kept.each(_mean, *posteriors)
+        steps.append("gave two camps of workers an equal say")
+    estimate.posterior = others.each(
         keep_unanimous_ticks if multi else keep_unanimous_labels, estimate.posterior
     )
-    if others.n_gold:
-        posterior = corrected(others, posterior)
-    if trusted.any():
-        posterior = with_trusted(crowd, posterior, trusted)
-        steps.append(f"believed {counted(int(trusted.sum()), 'trusted worker')}")
-        if trusted.sum() > 1 and not crowd.n_gold:
-            estimate.notes.append(
-                "the confidences take the trusted workers to err independently. If they share"
-                " mistakes, as one model's prompts do, the confidences are too high; --gold shows it"
-            )
-    if crowd.n_gold:
-        steps.append(f"corrected and calibrated on {counted(crowd.n_gold, 'gold task')}")
-        right, chances, estimate.left_out = map(np.concatenate, crowd.total(_on_gold, posterior))
-        estimate.measured = Measured(int(right.sum()), len(right))
-        if not multi and (rank := int((1 - COVERAGE) * (len(right) + 1) + 1e-9)):
-            details["plausible"] = float(np.sort(chances)[rank - 1])
-            estimate.notes.append(
-                f"the column label_set holds the true class of at least {COVERAGE:.0%} of the tasks on"
-                " average, if the gold is a random sample of them"
-            )
+    estimate.set_aside = np.any([np.zeros(crowd.n_workers, bool), *aside.values()], axis=0)
+    at_chance = np.minimum(estimate.skill, 0 if multi else 1 / crowd.n_classes)
+    estimate.skill = np.where(estimate.set_aside, at_chance, estimate.skill)
+    estimate.details |= details | {"aside": aside}
+    screened = [*_set_aside_steps(aside), *_family_steps(families, list(settings.groups))]
+    return estimate, [*screened, *steps]
 
-    steps = [*_set_aside_steps(aside), *_family_steps(families, list(settings.groups)), *steps]
-    ignored = np.any([np.zeros(crowd.n_workers, bool), *aside.values()], axis=0)
-    skill = np.where(
-        ignored, np.minimum(estimate.skill, 0 if multi else 1 / crowd.n_classes), estimate.skill
-    )
-    estimate.posterior = posterior
-    estimate.skill = np.where(trusted, np.maximum(skill, skill.max()), skill)
-    estimate.details |= details
-    estimate.description = f"auto: {'; '.join(steps)}"
-    return estimate
+
+def _blind(crowd: AnyCrowd) -> AnyCrowd:
+    return crowd.changed(Crowd.without_gold) if crowd.n_gold else crowd
+
+
+def _mean(_: Crowd, first: Floats, second: Floats) -> Floats:
+    return (first + second) / 2
+
+
+def _measure(crowd: AnyCrowd, estimate: Estimate) -> None:
+    """Add what random gold shows: the accuracy, and how likely a class must be to be plausible."""
+    pieces = crowd.total(_on_gold, estimate.posterior)
+    right, chances, estimate.left_out = map(np.concatenate, pieces)
+    confidence = confidence_of(estimate.left_out, is_multi_label(crowd))
+    estimate.measured = Measured(right, confidence)
+    if len(chances) and (rank := int((1 - COVERAGE) * (len(right) + 1) + 1e-9)):
+        estimate.details["plausible"] = float(np.sort(chances)[rank - 1])
+        estimate.notes.append(
+            f"the column label_set holds the true class of at least {COVERAGE:.0%} of the tasks on average"
+        )
 
 
 def _on_gold(crowd: Crowd, posterior: Floats) -> tuple[list[Mask], list[Floats], list[Floats]]:
     """For each gold task: whether its label is right, the probability of its true class, and its row."""
     proba, truth = posterior[crowd.has_gold], gold_of(crowd)[crowd.has_gold]
-    if is_multi_label(crowd):
-        return [(best_labels(proba)[0] == truth).all(axis=1)], [np.empty(0)], [proba]
-    return [best_class(proba)[0] == truth], [proba[np.arange(len(truth)), truth]], [proba]
+    chances = np.empty(0) if is_multi_label(crowd) else proba[np.arange(len(truth)), truth]
+    return [is_right(crowd, proba)], [chances], [proba]
 
 
 def _set_aside_steps(aside: dict[str, Mask]) -> list[str]:

@@ -7,6 +7,16 @@ A small regression corrects the posterior P:
 alpha calibrates, gamma corrects a crowd that leans to a class, and record[k] says how far the workers who
 gave k do better on the gold than the others. For single labels it competes with the beliefs that one
 worker alone is worth following. A gold task gets the prediction that would have been made without it.
+
+Gold may have been picked, and the answers do not always show it. So three guards always apply:
+
+- Corrected mistakes would teach that the answers are usually wrong. The gold tasks that P or the vote
+  gets wrong are weighed down to about the error rate that P expects.
+- The correction counts as far as it predicts left-out gold better than P does. Picked gold needs
+  strong evidence, and then teaches only beta.
+- Gold that is nearly all of one class says nothing about the others, and changes no label.
+
+Only random gold sets how sure the result is.
 """
 
 from __future__ import annotations
@@ -17,14 +27,16 @@ from typing import NamedTuple
 import numpy as np
 
 from ...._base.groups import owners
-from ...._base.types import Array, Floats, Mask
+from ...._base.types import Array, Floats
 from ...._core.chunks import PerTask
 from ...._core.crowd import Crowd
+from ...._core.gold_sample import gold_mask
 from ...._core.partitioned import AnyCrowd
 from ..inference.crowds import gold_of, is_multi_label, votes_of
 from ..inference.links import expit, logit, softmax
 from ..inference.sample import gathered, gathered_rows, thinned
-from ..inference.votes import vote_counts
+from ..inference.votes import confidence_of, vote_counts
+from .picking import is_right
 
 _PRIOR = {"alpha": (1.0, 0.4), "beta": (0.6, 1.0), "gamma": (0.0, 0.6)}  # mean and deviation
 _RECORD_PRIOR = 10.0  # gold answers like the crowd's that each worker is credited with
@@ -34,7 +46,10 @@ _MOST_FOLLOWED = 200  # workers who are considered for it
 _MOST_CELLS, _MOST_TASKS = 2**20, 50_000  # of the gold that is fitted on
 _MOST_LEANS = 50  # classes, up to which each has a gamma
 _MOST_REFITS = 2000  # gold tasks; with more, leaving one out changes nothing
-_FLOOR = 1e-9
+_SHARED_ERRORS = 0.05  # of the tasks, by which the gold's mistakes may exceed the expected ones
+_PICKED_ODDS = -4.0  # the prior log-odds that picked gold teaches something
+_ONE_SIDED = 0.75  # of picked gold, that one class may have
+_LEAST_POWER, _FLOOR = 0.05, 1e-9
 
 
 class _Correction(NamedTuple):
@@ -42,42 +57,82 @@ class _Correction(NamedTuple):
     standing: Floats  # (n_workers,) log-odds of being right on gold, less the crowd's
     following: Floats  # (n_workers,) the probability that this worker is the one to follow
     accuracy: Floats  # (n_workers,) if they are
+    trust: float  # the weight of all that, beside P raised to `plain`
+    plain: float
+    power: float  # that the mixture is raised to
 
 
-def corrected(crowd: AnyCrowd, posterior: PerTask) -> PerTask:
+def corrected(crowd: AnyCrowd, posterior: PerTask, picked: bool) -> PerTask:
     most = min(_MOST_TASKS, _MOST_CELLS // crowd.n_classes)
-    used = thinned(crowd.gather(crowd.each(_has_gold)), most)
+    used = thinned(gold_mask(crowd), most)
     gold = gathered(crowd, used)
-    correction, left_out = _fitted(gold, gathered_rows(crowd, posterior, used))
+    correction, left_out = _fitted(gold, gathered_rows(crowd, posterior, used), picked)
     row = np.where(used, np.cumsum(used, dtype=np.int32) - 1, -1)
     return crowd.each(_applied, posterior, correction, crowd.scatter(row), left_out)
 
 
-def _has_gold(crowd: Crowd) -> Mask:
-    return crowd.has_gold
-
-
-def _fitted(gold: Crowd, posterior: Floats) -> tuple[_Correction, Floats]:
+def _fitted(gold: Crowd, posterior: Floats, picked: bool) -> tuple[_Correction, Floats]:
     """(the correction, each gold task's probabilities when it is left out)"""
     multi, worker = is_multi_label(gold), gold.worker
     truth = gold_of(gold) if multi else gold_of(gold)[:, None] == np.arange(gold.n_classes)
-    score = _scores(gold, truth)
-    right, seen = gold.by_worker(score), gold.worker_sizes
-    usual = (score.sum() + 1) / (len(score) + 2)
+    weight = _weights(gold, posterior)
+    counted = weight[gold.task]
+    score = counted * _scores(gold, truth)
+    right, seen = gold.by_worker(score), gold.by_worker(counted)
+    usual = (score.sum() + 1) / (counted.sum() + 2)
 
     def standing(right: Floats, seen: Floats) -> Floats:
         return logit((right + _RECORD_PRIOR * usual) / (seen + _RECORD_PRIOR)) - logit(usual)
 
-    others = right[worker] - score, seen[worker] - 1.0
+    others = right[worker] - score, seen[worker] - counted
     if gold.unnamed:
         right, seen, others = 0.0 * right, 0 * seen, (0 * score, 0 * score)
     features = np.stack([_logs(posterior, multi), _record(gold, standing(*others))], axis=2)
-    coefficients, left_out = _regression(features, truth.astype(float), multi)
-    following = np.zeros(gold.n_workers)
+    coefficients, left_out = _regression(features, truth.astype(float), multi, weight)
+    following, power = np.zeros(gold.n_workers), 1.0
+    if not multi and not picked:
+        following, left_out = _followed(gold, left_out, weight, right, seen, _accuracy(*others))
+    plain, calibrated = _calibration(posterior, truth, multi, weight)
+    gains = weight * (_log_chances(left_out, truth, multi) - _log_chances(calibrated, truth, multi))
+    odds, commonest = gains.sum() + picked * _PICKED_ODDS, truth.mean(axis=0).max()
+    if commonest > _ONE_SIDED if picked else commonest == 1 and not multi:
+        odds = -np.inf
+    left_out = calibrated + expit(odds - gains)[:, None] * (left_out - calibrated)
+    if picked:
+        coefficients, plain = np.array([1, coefficients[1] / max(coefficients[0], 1)]), 1.0
+    elif weight.min() < 1:
+        power = _calibration(left_out, truth, multi, np.ones(len(truth)))[0]
+        left_out = _raised(left_out, power, multi)
+    workers = standing(right, seen), following, _accuracy(right, seen)
+    return _Correction(coefficients, *workers, float(expit(odds)), plain, power), left_out
+
+
+def _calibration(proba: Floats, truth: Array, multi: bool, weight: Floats) -> tuple[float, Floats]:
+    """(the power of `proba` that fits the truth best, the rows raised to it)"""
+    features = np.stack([_logs(proba, multi), np.zeros(proba.shape)], axis=2)
+    fitted = _regression(features, truth.astype(float), multi, weight, leans=False)[0]
+    return (power := max(fitted[0], _LEAST_POWER)), _raised(proba, power, multi)
+
+
+def _log_chances(proba: Floats, truth: Array, multi: bool) -> Floats:
+    if multi:
+        return np.log(np.abs(1 - truth - proba) + _FLOOR).sum(axis=1)
+    return np.log(proba[truth] + _FLOOR)
+
+
+def _weights(gold: Crowd, posterior: Floats) -> Floats:
+    """(n_tasks,) 1, but less for mistakes if there are more than `posterior` expects."""
+    multi, right = is_multi_label(gold), is_right(gold, posterior)
     if not multi:
-        following, left_out = _followed(gold, left_out, right, seen, _accuracy(*others))
-    correction = _Correction(coefficients, standing(right, seen), following, _accuracy(right, seen))
-    return correction, left_out
+        votes = vote_counts(gold)
+        right &= votes[np.arange(len(votes)), gold.gold] == votes.max(axis=1)
+    most = min(1 - confidence_of(posterior, multi).mean() + _SHARED_ERRORS, 1 - _FLOOR)
+    allowed = most / (1 - most) * right.sum()
+    return np.where(right, 1, min(allowed / max((~right).sum(), _FLOOR), 1))
+
+
+def _raised(proba: Floats, power: float, multi: bool) -> Floats:
+    return (expit if multi else softmax)(power * _logs(proba, multi))
 
 
 def _scores(gold: Crowd, truth: Array) -> Floats:
@@ -109,10 +164,12 @@ def _record(crowd: Crowd, standing: Floats) -> Floats:
     return record / np.sqrt(crowd.task_sizes)[:, None]
 
 
-def _regression(features: Floats, truth: Floats, multi: bool) -> tuple[Floats, Floats]:
+def _regression(
+    features: Floats, truth: Floats, multi: bool, weight: Floats, leans: bool = True
+) -> tuple[Floats, Floats]:
     """(the most probable coefficients, each row's prediction without that row), by Newton's method."""
     n, k, _ = features.shape
-    n_leans = k * (k <= _MOST_LEANS)
+    n_leans = k * (leans and k <= _MOST_LEANS)
     mean, deviation = np.array([_PRIOR["alpha"], _PRIOR["beta"], *[_PRIOR["gamma"]] * n_leans]).T
 
     def logits(b: Floats) -> Floats:
@@ -124,29 +181,32 @@ def _regression(features: Floats, truth: Floats, multi: bool) -> tuple[Floats, F
 
     def loss(b: Floats) -> float:
         p = np.abs(1 - truth - predicted(b)) if multi else (predicted(b) * truth).sum(axis=1)
-        return float((((b - mean) / deviation) ** 2).sum() / 2 - np.log(p + 1e-300).sum())
+        return float(
+            (((b - mean) / deviation) ** 2).sum() / 2 - (weight @ np.log(p + 1e-300)).sum()
+        )
 
     def by_coefficient(rows: Floats) -> Floats:
         return np.hstack([np.einsum("nk,nkf->nf", rows, features), rows[:, :n_leans]])
 
     def hessians(p: Floats, per_row: bool) -> Floats:
         """X' W X, where W is diag(p (1 - p)) for sets and diag(p) - p p' for one label."""
-        w, out = p * (1 - p) if multi else p, "n" * per_row
+        w, out = weight[:, None] * (p * (1 - p) if multi else p), "n" * per_row
         h = np.zeros((*[n] * per_row, len(mean), len(mean)))
         h[..., :2, :2] = np.einsum(f"nk,nkf,nkg->{out}fg", w, features, features)
         h[..., 2:, :2] = np.einsum(f"nk,nkf->{out}kf", w[:, :n_leans], features[:, :n_leans])
         h[..., :2, 2:] = h[..., 2:, :2].swapaxes(-1, -2)
-        leans = np.arange(2, len(mean))
-        h[..., leans, leans] = np.einsum(f"nk->{out}k", w[:, :n_leans])
+        gammas = np.arange(2, len(mean))
+        h[..., gammas, gammas] = np.einsum(f"nk->{out}k", w[:, :n_leans])
         if not multi:
-            centre = by_coefficient(p)
+            centre = by_coefficient(np.sqrt(weight)[:, None] * p)
             h -= centre[:, :, None] * centre[:, None] if per_row else centre.T @ centre
         return h
 
     b = mean
     for _ in range(30):
         p = predicted(b)
-        slopes, curvature = by_coefficient(p - truth), hessians(p, False) + np.diag(deviation**-2)
+        slopes = by_coefficient(weight[:, None] * (p - truth))
+        curvature = hessians(p, False) + np.diag(deviation**-2)
         step = np.linalg.solve(curvature, slopes.sum(axis=0) + (b - mean) / deviation**2)
         before = loss(b)
         while np.abs(step).max() > 1e-8 and loss(b - step) > before + 1e-9:
@@ -162,13 +222,13 @@ def _regression(features: Floats, truth: Floats, multi: bool) -> tuple[Floats, F
 
 
 def _followed(
-    gold: Crowd, proba: Floats, right: Floats, seen: Floats, accuracy: Floats
+    gold: Crowd, proba: Floats, weight: Floats, right: Floats, seen: Floats, accuracy: Floats
 ) -> tuple[Floats, Floats]:
     """(each worker's probability of being the one to follow, `proba` with that mixed in)
 
     `accuracy` is each answer's author's on the other gold tasks.
     """
-    eligible = np.flatnonzero(seen >= max(3, gold.n_tasks / 4))
+    eligible = np.flatnonzero(seen >= max(3, weight.sum() / 4))
     if not len(eligible):
         return np.zeros(gold.n_workers), proba
     merit = _accuracy(right, seen)[eligible]
@@ -183,7 +243,7 @@ def _followed(
         label == gold_of(gold)[task], accuracy[own] / said, (1 - accuracy[own]) / (1 - said)
     )
     gains = np.zeros((gold.n_tasks + 1, len(best) + 1))  # last: no task left out; the regression
-    gains[task, column] = np.log(lift)
+    gains[task, column] = weight[task] * np.log(lift)
     anyone = np.interp(_PANEL / np.count_nonzero(seen), (0, 1), _FOLLOWING)
     prior = np.append(np.full(len(best), anyone / len(eligible)), 1 - anyone)
     chances = softmax(np.log(prior) + gains.sum(axis=0) - gains)
@@ -205,7 +265,7 @@ def _applied(
     crowd: Crowd, posterior: Floats, correction: _Correction, row: Array, left_out: Floats
 ) -> Floats:
     """In place."""
-    (alpha, beta, *gamma), standing, following, accuracy = correction
+    (alpha, beta, *gamma), standing, following, accuracy, trust, plain, power = correction
     for run in crowd.runs():
         multi, worker = is_multi_label(run), run.worker
         logits = alpha * _logs(posterior[run.task_span], multi) + (gamma or 0)
@@ -213,6 +273,7 @@ def _applied(
         proba = expit(logits) if multi else softmax(logits)
         if following.any():
             proba = _with_followed(run, proba, following[worker], accuracy[worker])
-        posterior[run.task_span] = proba
+        proba = trust * proba + (1 - trust) * _raised(posterior[run.task_span], plain, multi)
+        posterior[run.task_span] = proba if power == 1 else _raised(proba, power, multi)
     posterior[row >= 0] = left_out[row[row >= 0]]
     return posterior

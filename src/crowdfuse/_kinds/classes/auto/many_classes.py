@@ -43,7 +43,8 @@ def fit_accuracies(crowd: AnyCrowd, engine: Engine, weight: Floats, tempering: T
     share = 0.0
     if (weight == 1).all() and (sample := tested_tasks(crowd)):
         share = independence(sample, model.shares, model.answer)
-    return Fit(chunks.stack(_posterior, model, tempering, share), model.accuracy, share)
+    posterior = chunks.stack(_posterior, model, tempering, share)
+    return Fit(posterior, model.accuracy, share, chunks.sum(_expected_errors, model))
 
 
 class _Model(NamedTuple):
@@ -101,6 +102,12 @@ def _record(chunk: _Chunk, model: _Model) -> Floats:
     """(2, n_workers) the checked answers that are expected to be right, and all of them."""
     right = _chances(chunk, _evidence(chunk, model), model.shares)[0][chunk.candidate]
     return np.array([chunk.crowd.by_worker(x) for x in (chunk.checked * right, chunk.checked)])
+
+
+def _expected_errors(chunk: _Chunk, model: _Model) -> float:
+    chances = _chances(chunk, _evidence(chunk, model), model.shares)[0]
+    best = np.maximum.reduceat(chances, chunk.start[:-1])
+    return float((1 - best) @ chunk.checked[chunk.crowd.task_start[:-1]])
 
 
 def _posterior(chunk: _Chunk, model: _Model, tempering: Tempering, share: float) -> Floats:

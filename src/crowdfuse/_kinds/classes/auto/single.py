@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...._base.types import Floats
+from ...._base.types import Array, Floats
 from ...._core.crowd import Crowd
 from ...._core.engine import Engine
 from ...._core.estimator import Estimate, Settings
 from ...._core.partitioned import AnyCrowd
-from ..inference.votes import overruled_by
+from ..inference.votes import n_lone, overruled_by
 from .confusions import fit_confusions, suits_confusions
 from .many_classes import fit_accuracies
 from .side import with_side_data
@@ -17,7 +17,10 @@ from .soft import decided, with_probabilities
 from .tempering import Tempering
 
 TEMPERING = Tempering()
-_LONE_DOUBT = 0.2  # of the probability, spread evenly
+_UNCHECKED = 0.7  # the accuracy of an answer that nothing checks, over the public crowds
+_UNCHECKED_WORTH = 20.0  # checked answers
+_LONE_SHARED = 0.1  # of lone answers that seem right, those that others would get wrong too
+_MOST_LONE = 0.89  # confidence
 
 
 def single_labels(
@@ -39,13 +42,37 @@ def single_labels(
         else "allowed for shared mistakes",
     ]
     posterior = fit.posterior
+    if (n_checked := hard.n_answers - hard.total(n_lone)) < hard.n_answers:
+        if crowd.history is not None:
+            n_checked += crowd.history.evidence[:, 0].sum()
+        posterior = hard.each(_with_lone, posterior, n_checked / (n_checked + _UNCHECKED_WORTH))
     if soft:
         posterior = with_probabilities(crowd, posterior, fit.accuracy, weight)
         steps.append("used the answers' own probabilities")
     if crowd.side is not None:
         posterior, step = with_side_data(crowd, engine, posterior, fit.accuracy, settings.seed)
         steps.append(step)
-    return Estimate(posterior, fit.accuracy), steps
+    return Estimate(posterior, fit.accuracy, least_error=fit.least_errors / crowd.n_tasks), steps
+
+
+def _with_lone(crowd: Crowd, posterior: Floats, known: float) -> Floats:
+    """In place. What the model says of a lone answer counts as far as its workers are `known`."""
+    for run in crowd.runs():
+        lone, rows = np.flatnonzero(run.task_sizes == 1), posterior[run.task_span]
+        said = run.label[run.task_start[lone]]
+        chance = known * (1 - _LONE_SHARED) * rows[lone, said] + (1 - known) * _UNCHECKED
+        rows[lone] = _with_chance(rows[lone], said, chance)
+    return posterior
+
+
+def _with_chance(rows: Floats, label: Array, chance: Floats | float) -> Floats:
+    """The other classes keep their odds."""
+    own = np.arange(len(rows)), label
+    rows += 1e-12
+    rows[own] = 0
+    rows *= ((1 - chance) / rows.sum(axis=1))[:, None]
+    rows[own] = chance
+    return rows
 
 
 def keep_unanimous_labels(crowd: Crowd, posterior: Floats) -> Floats:
@@ -56,7 +83,8 @@ def keep_unanimous_labels(crowd: Crowd, posterior: Floats) -> Floats:
     for run in crowd.runs():
         first, rows = run.task_start[:-1], posterior[run.task_span]
         lone = np.flatnonzero(run.task_sizes == 1)
-        rows[lone] = (1 - _LONE_DOUBT) * rows[lone] + _LONE_DOUBT / run.n_classes
+        sure = lone[rows[lone].max(axis=1, initial=0) > _MOST_LONE]
+        rows[sure] = _with_chance(rows[sure], rows[sure].argmax(axis=1), _MOST_LONE)
         said = np.minimum.reduceat(run.label, first)
         doubted = np.flatnonzero(
             (said == np.maximum.reduceat(run.label, first))

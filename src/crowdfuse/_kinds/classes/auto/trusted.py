@@ -15,6 +15,7 @@ from ..inference.links import expit, logit, softmax
 from ..inference.votes import best_class, overruled_by, vote_counts
 
 _ACCURACY, _PAIRS = 0.95, 20  # the prior for trusted workers, worth so many pairs of answers
+_SHARED = 0.5  # the correlation of their mistakes: any number of them is worth two at most
 
 
 def with_verdicts(crowd: Crowd, trusted: Mask) -> Crowd:
@@ -59,7 +60,7 @@ def _combined(crowd: Crowd, posterior: Floats, trusted: Mask, worth: float) -> F
     votes, n = _votes(crowd, trusted)
     own = np.flatnonzero(n)
     votes, n, alone = votes[own], n[own], n[own] == crowd.task_sizes[own, None]
-    worth_each = worth / np.sqrt(n)  # trusted workers share mistakes too
+    worth_each = worth / (1 + _SHARED * (n - 1))
     if is_multi_label(crowd):
         lead = 2 * votes - n
         odds = np.where(alone, 0, logit(posterior[own])) + worth_each * lead

@@ -27,6 +27,9 @@ _LEAST_OUTSIDE = 0.15  # kappa among outsiders, below which they are too weak to
 _MOST_COPIED = 32  # sets of copies that are examined
 _COPY_DIFFERS = 0.01  # the largest share of answers in which a copy differs
 _COPY_SURPRISE = 15  # differences that independent workers would have shown, and a copy lacks
+_DOMINANT = 0.5  # of the answers: if so many only repeat a relative's, every confidence is in doubt
+# Tempering already allows for a family while its members on a task times their correlation is at most:
+_ALLOWED_FOR = 5.0
 _LEAST_NAMED = 0.2  # the correlation of a family that the user named
 
 
@@ -152,6 +155,14 @@ def found_families(crowd: AnyCrowd, engine: Engine, ignored: Mask) -> list[Famil
             members = np.isin(np.arange(crowd.n_workers), searched[own])
             families.append(Family(members, value, sums.together(own), certain))
     return sorted(families, key=lambda family: -family.members.sum())
+
+
+def dominate(families: Sequence[Family], n_answers: Array) -> bool:
+    """Whether most answers only repeat a relative's, more closely than tempering allows for."""
+    repeated = sum(n_answers @ family.members * (1 - family.weight) for family in families)
+    return repeated >= _DOMINANT * n_answers.sum() and any(
+        f.correlation * f.together > _ALLOWED_FOR or f.correlation > 0.5 for f in families
+    )
 
 
 def _clusters(sums: _PairSums) -> list[Mask]:

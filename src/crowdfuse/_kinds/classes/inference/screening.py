@@ -40,6 +40,7 @@ class Screening(NamedTuple):
     pairs: Pairs  # who answers like whom, whether or not they form a bloc against the rest
     chance: float  # that two answers on different tasks are equal
     copies: list[Family]  # of workers who give the same answers, and are not set aside
+    saw_gold: bool  # whether gold decided about a bloc
 
 
 def screen(crowd: AnyCrowd, engine: Engine) -> Screening:
@@ -50,11 +51,11 @@ def screen(crowd: AnyCrowd, engine: Engine) -> Screening:
     pairs = alike_pairs(varied, engine)
     pairs = pairs.where(varies[pairs.first] & varies[pairs.second])
     shares = varied.total(label_counts) / varied.n_answers
-    copying, by_gold = _copying_workers(plain, constant, pairs, engine)
-    convicted = by_gold | _convicted(plain, constant | copying, engine)
+    copying, on_gold = _copying_workers(plain, constant, pairs, engine)
+    convicted = on_gold | _convicted(plain, constant | copying, engine)
     constant, copying, chance = constant & convicted, copying & convicted, float(shares @ shares)
     copies = exact_copies(varied, engine, pairs.where(~copying[pairs.first]), chance)
-    return Screening(constant, copying, pairs, chance, copies)
+    return Screening(constant, copying, pairs, chance, copies, bool(on_gold.any()))
 
 
 def _convicted(crowd: AnyCrowd, suspects: Mask, engine: Engine) -> Mask:
@@ -167,24 +168,24 @@ def _matches(crowd: Crowd, counted: Mask, chance: Floats) -> Floats:
 def _copying_workers(
     crowd: AnyCrowd, ignored: Mask, pairs: Pairs, engine: Engine
 ) -> tuple[Mask, Mask]:
-    """(members of a bloc that outsiders agree with less than with each other; those whom gold shows up)
+    """(members of a bloc that outsiders agree with less than with each other; those whom gold judged)
 
     Good workers also answer alike, but outsiders agree with them more than with each other. Smaller
     blocs are judged first, so of two that contradict each other the larger stays.
     """
-    copying, by_gold = np.zeros((2, crowd.n_workers), bool)
+    copying, on_gold = np.zeros((2, crowd.n_workers), bool)
     chunks = engine.split(crowd, sums=crowd.n_classes)
     for bloc in components(pairs, crowd.worker_sizes, _MOST_BLOCS):
         inside, outside = chunks.sum(_overlaps, bloc, ~(bloc | ignored | copying))
         bloc_kappa, bloc_error = inside.kappa()
         others_kappa, others_error = outside.kappa()
         if inside.n_gold >= _LEAST_RUN:
-            by_gold |= bloc & (inside.n_gold_right < inside.n_gold / 2)
-            copying |= by_gold
+            on_gold |= bloc
+            copying |= bloc & (inside.n_gold_right < inside.n_gold / 2)
         elif others_kappa > 2 * others_error and others_kappa / 2 - bloc_kappa > 2 * bloc_error:
             # By two standard errors, outsiders agree, and under half as well with the bloc.
             copying |= bloc
-    return copying, by_gold
+    return copying, on_gold
 
 
 class _Overlap(NamedTuple):

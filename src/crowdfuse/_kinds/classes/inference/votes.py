@@ -35,6 +35,11 @@ def label_counts(crowd: Crowd) -> Array:
     return code_counts(crowd.label, crowd.n_classes)
 
 
+def n_lone(crowd: Crowd) -> int:
+    """Tasks with one answer."""
+    return int(np.count_nonzero(crowd.task_sizes == 1))
+
+
 def vote_counts(crowd: Crowd, weight: Floats | None = None, vote: int = 1) -> Floats:
     """(n_tasks, n_classes) ticks, or with vote=-1 explicit rejections, weighted by worker."""
     require_table(crowd)

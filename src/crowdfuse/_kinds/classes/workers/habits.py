@@ -87,8 +87,9 @@ def copies(screening: Screening, sums: BeliefSums, skill: Floats) -> tuple[Array
     differing = shared - agreed
     chance = special.bdtr(differing, shared.astype(np.int64), 1 - alike)
     suspect = (chance < _COPYING_CHANCE) & (differing < (1 - alike) * shared / 5)
-    for own in (screening.copying, *(family.members for family in screening.copies)):
-        suspect |= own[first] & own[second]
+    suspect |= screening.copying[first]
+    for family in screening.copies:
+        suspect |= family.members[first] & family.members[second]
     pairs = np.flatnonzero(suspect)
     pairs = pairs[np.lexsort((second[pairs], -agreed[pairs], first[pairs]))]
     pairs = pairs[np.diff(first[pairs], prepend=-1) > 0]

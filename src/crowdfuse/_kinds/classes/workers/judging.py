@@ -9,6 +9,7 @@ import numpy as np
 from ...._base.errors import shown
 from ...._base.lazy import pa
 from ...._base.types import Mask
+from ...._core.crowd import Crowd
 from ...._core.engine import Engine
 from ...._core.estimator import Estimate, Settings
 from ...._data.findings import Flag, Judgement
@@ -26,6 +27,9 @@ _MOST_APART = 6  # families that get a fit of their own; more share those
 
 def judge_workers(answers: AnyAnswers, estimate: Estimate, engine: Engine) -> Judgement:
     crowd, multi_label = answers._crowd, answers.multi_label
+    right, n_gold = crowd.total(gold_record)
+    if estimate.picked:  # a worker's record on such tasks is no sample of their work
+        crowd = crowd.changed(Crowd.without_gold)
     screening = estimate.details.get("screening") or screen(crowd, engine)
     settings = estimate.details.get("settings", Settings())
     trusted = np.zeros(crowd.n_workers, bool) if settings.trusted is None else settings.trusted
@@ -48,17 +52,17 @@ def judge_workers(answers: AnyAnswers, estimate: Estimate, engine: Engine) -> Ju
         known = own + history.evidence
         changed = departures(own, history.evidence, crowd.n_classes, multi_label)
     scores = skill(known, crowd.n_classes, multi_label)
-    right, n_gold = crowd.total(gold_record)
     if not multi_label:
         if trusted.any():
             scores = beside_gold(scores, known, *guided.total(gold_record) * ~trusted)
-        scores = beside_gold(scores, known, right, n_gold)
+        scores = beside_gold(scores, known, *crowd.total(gold_record))
     columns = {
         "n_gold": n_gold.astype(np.int64),
         "gold_accuracy": pa.array(right / np.maximum(n_gold, 1), mask=n_gold == 0),
         "favourite_mistake": _favourites(sums, answers.classes),
     }
-    flags = _flags(answers, screening, sums, scores, settings.ordered) + changed
+    guessing = estimate.details.get("aside", {}).get("random", False)
+    flags = _flags(answers, screening, guessing, sums, scores, settings.ordered) + changed
     return Judgement(*scores, known[:, 0].astype(np.int64), flags, columns, own)
 
 
@@ -71,9 +75,14 @@ def _kept_apart(screening: Screening, settings: Settings) -> list[Mask]:
 
 
 def _flags(
-    answers: AnyAnswers, screening: Screening, sums: BeliefSums, scores: Skill, ordered: bool
+    answers: AnyAnswers,
+    screening: Screening,
+    guessing: Mask | bool,
+    sums: BeliefSums,
+    scores: Skill,
+    ordered: bool,
 ) -> list[Flag]:
-    """The most specific explanation of each worker's answers."""
+    """The most specific explanation of each worker's answers. `guessing` were set aside as random."""
     names, ids, sizes = answers.classes, answers.worker_ids, answers._crowd.worker_sizes
     flags = []
     for w in np.flatnonzero(screening.constant):
@@ -88,7 +97,7 @@ def _flags(
             reason = f"exchanged {shown(names[true])} and {shown(names[given])} {n_times:,} times"
             flags.append(Flag(w, "swaps two classes", reason, attentive=True))
             explained.add(w)
-    random = at_random(sums, screening.constant | screening.copying)
+    random = at_random(sums, screening.constant | screening.copying) | guessing
     if ordered:
         offset, follows = habits.on_scale(sums)
         random &= ~follows

@@ -1,0 +1,108 @@
+"""Signs that the gold of labels or label sets was picked, and not drawn at random."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...._base.lazy import special
+from ...._base.types import Array, Floats, Mask
+from ...._core.chunks import PerTask
+from ...._core.crowd import Crowd
+from ...._core.gold_sample import DOUBTFUL, EASY, LEVEL, Z, gold_mask, rank_score, standing
+from ...._core.partitioned import AnyCrowd
+from ..inference.crowds import gold_of, is_multi_label
+from ..inference.votes import TIE, best_class, best_labels, confidence_of, vote_shares
+
+CORRECTIONS = "nearly all ones that the answers get wrong"
+BY_CLASS = "of other classes than the rest"
+_CONTRADICTING = 0.75  # of the gold
+
+
+class _Sums(NamedTuple):
+    won: Array  # (n_classes,) tasks that end up with each
+    gold_won: Array  # the same among the gold tasks
+    gold_true: Array
+    n_wrong: int  # gold tasks
+    expected_wrong: float
+
+
+def picked(crowd: AnyCrowd, posterior: PerTask, least_error: float = 0.0) -> str:
+    """`Estimate.picked`, by a posterior that did not see the gold, and the least error rate it can have."""
+    n = crowd.n_gold
+    if n in (0, crowd.n_tasks):
+        return ""
+    sums = crowd.total(_sums, posterior)
+    # Corrections are wrong far more often than their confidences say, even in a hard job.
+    expected = sums.expected_wrong / n
+    if (
+        sums.n_wrong > n * max(_CONTRADICTING, (1 + expected) / 2)
+        and expected**sums.n_wrong < LEVEL
+    ):
+        return CORRECTIONS
+    if _by_class(sums, crowd.n_tasks, n, is_multi_label(crowd)):
+        return BY_CLASS
+    confidence = crowd.gather(crowd.each(_confidence, posterior))
+    known = gold_mask(crowd)
+    if abs(z := rank_score(confidence, known)) > Z:
+        return EASY if z > 0 else DOUBTFUL
+    # Mistakes gather among the least sure tasks, where a few too many hardly move the mean rank.
+    unsure = confidence <= np.quantile(confidence, 1 - confidence.mean()) + TIE
+    if special.bdtr(n - unsure[known].sum(), n, 1 - unsure.mean()) < LEVEL:
+        return DOUBTFUL
+    return EASY if special.bdtr(sums.n_wrong, n, least_error) < LEVEL else ""
+
+
+def unusual_votes(crowd: AnyCrowd) -> str:
+    """`Estimate.picked` by the plain vote, which no use of the gold can have changed."""
+    return ("", EASY, DOUBTFUL)[standing(crowd, crowd.each(_vote_confidence))]
+
+
+def _vote_confidence(crowd: Crowd) -> Floats:
+    return _confidence(crowd, vote_shares(crowd))
+
+
+def is_right(crowd: Crowd, proba: Floats) -> Mask:
+    """For the gold tasks, whose rows these are."""
+    truth = gold_of(crowd)[crowd.has_gold]
+    if is_multi_label(crowd):
+        return np.asarray((best_labels(proba)[0] == truth).all(axis=1))
+    return np.asarray(best_class(proba)[0] == truth)
+
+
+def _by_class(sums: _Sums, n_tasks: int, n: int, multi: bool) -> bool:
+    """Whether the gold's results are unlike the job's, or its truth is too neat: one class, or a quota."""
+    shares = sums.won / n_tasks
+    below = special.bdtr(sums.gold_won, n, shares)
+    above = special.bdtr(n - sums.gold_won, n, 1 - shares)
+    n_tests = max(int(np.count_nonzero(shares)) - (not multi), 1)
+    if np.minimum(below, above).min() < LEVEL / 2 / n_tests:
+        return True
+    true = sums.gold_true
+    if true.max() == n:
+        return bool(shares[true.argmax()] ** n < LEVEL)
+    quotas = true[true > 0]
+    if multi or np.ptp(quotas) > 1 or quotas.min() < 3:
+        return False
+    # The multinomial chance of these counts, times the ways to give the odd tasks to the classes.
+    ways = special.binom(len(quotas), np.count_nonzero(quotas > quotas.min()))
+    logs = special.xlogy(true, shares + 1 / n_tasks) - special.gammaln(true + 1)
+    return bool(logs.sum() + special.gammaln(n + 1) + np.log(ways) < np.log(LEVEL))
+
+
+def _confidence(crowd: Crowd, posterior: Floats) -> Floats:
+    return confidence_of(posterior, is_multi_label(crowd))
+
+
+def _sums(crowd: Crowd, posterior: Floats) -> _Sums:
+    known, k = crowd.has_gold, crowd.n_classes
+    own, truth = posterior[known], gold_of(crowd)[known]
+    if is_multi_label(crowd):
+        won = best_labels(posterior)[0]
+        counts = [rows.sum(axis=0) for rows in (won, won[known], truth)]
+    else:
+        best = best_class(posterior)[0]
+        counts = [np.bincount(codes, minlength=k) for codes in (best, best[known], truth)]
+    wrong = int(np.count_nonzero(~is_right(crowd, own)))
+    return _Sums(*counts, wrong, float((1 - _confidence(crowd, own)).sum()))  # type: ignore[call-arg]
