@@ -10,6 +10,7 @@ import crowdfuse as cf
 from bench.papers.common import AFFECTIVE, arguments, save, scores, sets_in
 from crowdfuse._kinds.classes.auto import multi, single
 from crowdfuse._kinds.classes.auto.tempering import Tempering
+from tests.designs.labels import Job, accuracy, picks, thinned
 
 GRID = [Tempering(*c) for c in product((0.5, 0.6, 0.7), (0.15, 0.25, 0.4), (0.08,), (1, 1.5))]
 LABEL_SET_GRID = list(product((0.2, 0.3, 0.4), (0, 0.5, 1, 1.5)))
@@ -49,6 +50,51 @@ def with_gold(answers, truth):
     return pd.Series(np.mean(rows, axis=0), ["accuracy", "calibration_error", "best_worker"])
 
 
+def planted(answers, truth):
+    """The set as a `Job`, whose truth is -1 where it is unknown."""
+    table = answers.to_arrow().to_pandas()
+    task, ids = pd.factorize(table["task"])
+    classes = pd.Index(sorted({*table["label"], *truth["label"]}))
+    known = classes.get_indexer(truth.set_index("task")["label"].reindex(ids))
+    return Job(task, pd.factorize(table["worker"])[0], classes.get_indexer(table["label"]), known)
+
+
+def with_picked_gold(job):
+    """A row for each way of picking gold: the gain on the other tasks, and whether it was noticed."""
+    answers, rows = job.answers(), []
+    blind = cf.aggregate(answers)
+    for n, seed in product((20, N_GOLD), range(3)):
+        for way, tasks in picks(job, blind, np.random.default_rng(seed), n).items():
+            result = cf.aggregate(answers, gold={"task": tasks, "label": job.truth[tasks]})
+            gain = accuracy(job, result, tasks) - accuracy(job, blind, tasks)
+            rows.append((way, gain, result.summary()["gold_sample"] == "picked"))
+    return pd.DataFrame(rows, columns=["way", "gain", "noticed"]).groupby("way", sort=False).mean()
+
+
+def ranges(jobs):
+    """The error range on whole sets and at three answers a task. `left_out` takes the allowance for
+    shared mistakes from the other families, as the 95th percentile of the expected error's miss."""
+    rows = []
+    for name, whole in jobs.items():
+        for job in (whole, thinned(np.random.default_rng(0), whole)):
+            result = cf.aggregate(job.answers())
+            figures, error = result.summary(), 1 - accuracy(job, result)
+            ends = figures["error_rate_range"].values()
+            rows.append((family(name), error, error - figures["expected_error_rate"], *ends))
+    families, error, miss, low, high = map(np.array, zip(*rows, strict=True))
+    allowance = np.array([np.quantile(miss[families != own], 0.95) for own in families])
+    return pd.Series(
+        {
+            "n_jobs": len(rows),
+            "allowance": np.quantile(miss, 0.95),
+            "holds": np.mean((low <= error) & (error <= high)),
+            "width": np.mean(high - low),
+            "holds_left_out": np.mean((low <= error) & (miss <= allowance)),
+            "width_left_out": np.mean(error - miss + allowance - low),
+        }
+    )
+
+
 def panels(answers, truth):
     """Panels of three, five and nine of a set's workers."""
     table, random = answers.to_arrow().to_pandas(), np.random.default_rng(0)
@@ -79,6 +125,15 @@ def main():
     settings = [patch.multiple(multi, _RATES_SHARE=s, _RATES_LIFT=x) for s, x in LABEL_SET_GRID]
     held_out = left_out(label_sets, settings, ["micro_f1", "top_k_accuracy"], [1, 1])
     save(held_out.mean(), args.out, "auto_label_sets_left_out")
+
+    jobs = {name: planted(*pair) for name, pair in sets.items()}
+    quizzes = {name: planted(*pair) for name, pair in sets_in(args.data / "quiz").items()}
+    save(ranges(jobs | quizzes), args.out, "auto_error_range")
+    by_set = pd.concat(
+        with_picked_gold(job.where(job.truth[job.task] >= 0)) for job in jobs.values()
+    )
+    by_way = by_set.groupby(level=0, sort=False)
+    save(by_way.mean().assign(worst_set=by_way["gain"].min()), args.out, "auto_picked_gold")
 
     guided = pd.DataFrame({name: with_gold(*pair) for name, pair in (sets | judges).items()}).T
     guided.loc["mean of single/"] = guided.loc[list(sets)].mean()

@@ -48,7 +48,9 @@ def fit_default(crowd: AnyCrowd, engine: Engine, settings: Settings) -> Estimate
     posterior = estimate.posterior
     if guided.n_gold:
         why = estimate.picked if guided.n_gold == crowd.n_gold else picked(guided, posterior)
-        posterior = corrected(without(guided, trusted), posterior, bool(why))
+        posterior, record = corrected(without(guided, trusted), posterior, bool(why))
+        if not why and not trusted.any():
+            estimate.details["gold_record"] = record
     if trusted.any():
         posterior = with_trusted(crowd, posterior, trusted)
         steps.append(f"believed {counted(int(trusted.sum()), 'trusted worker')}")

@@ -8,10 +8,12 @@ alpha calibrates, gamma corrects a crowd that leans to a class, and record[k] sa
 gave k do better on the gold than the others. For single labels it competes with the beliefs that one
 worker alone is worth following. A gold task gets the prediction that would have been made without it.
 
-Gold may have been picked, and the answers do not always show it. So three guards always apply:
+Gold may have been picked, and the answers do not always show it. So these guards always apply:
 
 - Corrected mistakes would teach that the answers are usually wrong. The gold tasks that P or the vote
-  gets wrong are weighed down to about the error rate that P expects.
+  gets wrong are weighed down to the share that a poor crowd has or, if picked, to what P expects.
+- A correction that changes more of the gold tasks than of the rest was learned from corrections, and
+  is dropped.
 - The correction counts as far as it predicts left-out gold better than P does. Picked gold needs
   strong evidence, and then teaches only beta.
 - Gold that is nearly all of one class says nothing about the others, and changes no label.
@@ -27,6 +29,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...._base.groups import owners
+from ...._base.lazy import special
 from ...._base.types import Array, Floats
 from ...._core.chunks import PerTask
 from ...._core.crowd import Crowd
@@ -35,7 +38,7 @@ from ...._core.partitioned import AnyCrowd
 from ..inference.crowds import gold_of, is_multi_label, votes_of
 from ..inference.links import expit, logit, softmax
 from ..inference.sample import gathered, gathered_rows, thinned
-from ..inference.votes import confidence_of, vote_counts
+from ..inference.votes import best_class, confidence_of, vote_counts
 from .picking import is_right
 
 _PRIOR = {"alpha": (1.0, 0.4), "beta": (0.6, 1.0), "gamma": (0.0, 0.6)}  # mean and deviation
@@ -46,7 +49,8 @@ _MOST_FOLLOWED = 200  # workers who are considered for it
 _MOST_CELLS, _MOST_TASKS = 2**20, 50_000  # of the gold that is fitted on
 _MOST_LEANS = 50  # classes, up to which each has a gamma
 _MOST_REFITS = 2000  # gold tasks; with more, leaving one out changes nothing
-_SHARED_ERRORS = 0.05  # of the tasks, by which the gold's mistakes may exceed the expected ones
+_MOST_WRONG = 0.28  # of the weighed gold that looks random, unless P expects more
+_ENRICHED = 0.02  # the level of the test that the gold has too many of the tasks that it changes
 _PICKED_ODDS = -4.0  # the prior log-odds that picked gold teaches something
 _ONE_SIDED = 0.75  # of picked gold, that one class may have
 _LEAST_POWER, _FLOOR = 0.05, 1e-9
@@ -56,26 +60,35 @@ class _Correction(NamedTuple):
     coefficients: Floats  # alpha, beta and any gammas
     standing: Floats  # (n_workers,) log-odds of being right on gold, less the crowd's
     following: Floats  # (n_workers,) the probability that this worker is the one to follow
-    accuracy: Floats  # (n_workers,) if they are
+    record: Floats  # (2, n_workers) right gold answers, and all of them
     trust: float  # the weight of all that, beside P raised to `plain`
     plain: float
     power: float  # that the mixture is raised to
 
 
-def corrected(crowd: AnyCrowd, posterior: PerTask, picked: bool) -> PerTask:
+def corrected(crowd: AnyCrowd, posterior: PerTask, picked: bool) -> tuple[PerTask, Floats]:
+    """(the new posterior; each worker's right gold answers and all of them, as they were weighed)"""
     most = min(_MOST_TASKS, _MOST_CELLS // crowd.n_classes)
     used = thinned(gold_mask(crowd), most)
     gold = gathered(crowd, used)
-    correction, left_out = _fitted(gold, gathered_rows(crowd, posterior, used), picked)
+    own = gathered_rows(crowd, posterior, used)
+    correction, left_out = _fitted(gold, own, picked)
+    if not picked and (n_changed := _n_changed(own, left_out, multi := is_multi_label(gold))):
+        share = crowd.total(_changes, posterior, correction) / crowd.n_tasks
+        if special.bdtr(gold.n_tasks - n_changed, gold.n_tasks, 1 - share) < _ENRICHED:
+            plain, record = correction.plain * correction.power, 0 * correction.record
+            correction = correction._replace(record=record, trust=0.0, plain=plain, power=1.0)
+            left_out = _raised(own, plain, multi)
     row = np.where(used, np.cumsum(used, dtype=np.int32) - 1, -1)
-    return crowd.each(_applied, posterior, correction, crowd.scatter(row), left_out)
+    posterior = crowd.each(_applied, posterior, correction, crowd.scatter(row), left_out)
+    return posterior, correction.record
 
 
 def _fitted(gold: Crowd, posterior: Floats, picked: bool) -> tuple[_Correction, Floats]:
     """(the correction, each gold task's probabilities when it is left out)"""
     multi, worker = is_multi_label(gold), gold.worker
     truth = gold_of(gold) if multi else gold_of(gold)[:, None] == np.arange(gold.n_classes)
-    weight = _weights(gold, posterior)
+    weight = _weights(gold, posterior, picked)
     counted = weight[gold.task]
     score = counted * _scores(gold, truth)
     right, seen = gold.by_worker(score), gold.by_worker(counted)
@@ -103,7 +116,7 @@ def _fitted(gold: Crowd, posterior: Floats, picked: bool) -> tuple[_Correction, 
     elif weight.min() < 1:
         power = _calibration(left_out, truth, multi, np.ones(len(truth)))[0]
         left_out = _raised(left_out, power, multi)
-    workers = standing(right, seen), following, _accuracy(right, seen)
+    workers = standing(right, seen), following, np.array([right, seen])
     return _Correction(coefficients, *workers, float(expit(odds)), plain, power), left_out
 
 
@@ -120,13 +133,15 @@ def _log_chances(proba: Floats, truth: Array, multi: bool) -> Floats:
     return np.log(proba[truth] + _FLOOR)
 
 
-def _weights(gold: Crowd, posterior: Floats) -> Floats:
-    """(n_tasks,) 1, but less for mistakes if there are more than `posterior` expects."""
+def _weights(gold: Crowd, posterior: Floats, picked: bool) -> Floats:
+    """(n_tasks,) 1, but less for mistakes if there are too many."""
     multi, right = is_multi_label(gold), is_right(gold, posterior)
     if not multi:
         votes = vote_counts(gold)
         right &= votes[np.arange(len(votes)), gold.gold] == votes.max(axis=1)
-    most = min(1 - confidence_of(posterior, multi).mean() + _SHARED_ERRORS, 1 - _FLOOR)
+    most = np.clip(
+        1 - confidence_of(posterior, multi).mean(), 0 if picked else _MOST_WRONG, 1 - _FLOOR
+    )
     allowed = most / (1 - most) * right.sum()
     return np.where(right, 1, min(allowed / max((~right).sum(), _FLOOR), 1))
 
@@ -261,19 +276,35 @@ def _with_followed(crowd: Crowd, proba: Floats, share: Floats, accuracy: Floats)
     return mixed / mixed.sum(axis=1, keepdims=True)
 
 
+def _corrected_rows(crowd: Crowd, proba: Floats, correction: _Correction) -> Floats:
+    (alpha, beta, *gamma), standing, following, record, trust, plain, power = correction
+    multi, worker = is_multi_label(crowd), crowd.worker
+    logits = alpha * _logs(proba, multi) + (gamma or 0) + beta * _record(crowd, standing[worker])
+    new = expit(logits) if multi else softmax(logits)
+    if following.any():
+        new = _with_followed(crowd, new, following[worker], _accuracy(*record)[worker])
+    new = trust * new + (1 - trust) * _raised(proba, plain, multi)
+    return new if power == 1 else _raised(new, power, multi)
+
+
+def _n_changed(old: Floats, new: Floats, multi: bool) -> int:
+    if multi:
+        return int(np.count_nonzero(((old > 0.5) != (new > 0.5)).any(axis=1)))
+    return int(np.count_nonzero(best_class(old)[0] != best_class(new)[0]))
+
+
+def _changes(crowd: Crowd, posterior: Floats, correction: _Correction) -> int:
+    """Tasks whose result the correction changes."""
+    runs = ((run, posterior[run.task_span]) for run in crowd.runs())
+    multi = is_multi_label(crowd)
+    return sum(_n_changed(old, _corrected_rows(run, old, correction), multi) for run, old in runs)
+
+
 def _applied(
     crowd: Crowd, posterior: Floats, correction: _Correction, row: Array, left_out: Floats
 ) -> Floats:
     """In place."""
-    (alpha, beta, *gamma), standing, following, accuracy, trust, plain, power = correction
     for run in crowd.runs():
-        multi, worker = is_multi_label(run), run.worker
-        logits = alpha * _logs(posterior[run.task_span], multi) + (gamma or 0)
-        logits += beta * _record(run, standing[worker])
-        proba = expit(logits) if multi else softmax(logits)
-        if following.any():
-            proba = _with_followed(run, proba, following[worker], accuracy[worker])
-        proba = trust * proba + (1 - trust) * _raised(posterior[run.task_span], plain, multi)
-        posterior[run.task_span] = proba if power == 1 else _raised(proba, power, multi)
+        posterior[run.task_span] = _corrected_rows(run, posterior[run.task_span], correction)
     posterior[row >= 0] = left_out[row[row >= 0]]
     return posterior

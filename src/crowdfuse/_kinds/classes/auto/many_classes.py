@@ -117,6 +117,7 @@ def _posterior(chunk: _Chunk, model: _Model, tempering: Tempering, share: float)
     base = -np.log(model.shares)[chunk.label]
     tempered = np.where(logs > base, base + tempering.power * power * (logs - base), logs)
     (own, rest), (free, free_rest) = (_chances(chunk, x, model.shares) for x in (tempered, logs))
-    posterior = np.outer(rest + share * (free_rest - rest), model.shares)
-    posterior[task, chunk.label] = own + share * (free - own)
+    free_share = np.where(crowd.task_sizes > 1, share, 1.0)  # a lone answer is not tempered
+    posterior = np.outer(rest + free_share * (free_rest - rest), model.shares)
+    posterior[task, chunk.label] = own + free_share[task] * (free - own)
     return posterior

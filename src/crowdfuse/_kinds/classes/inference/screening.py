@@ -63,7 +63,7 @@ def _convicted(crowd: AnyCrowd, suspects: Mask, engine: Engine) -> Mask:
     if not suspects.any():
         return suspects
     gap, square = split_votes(crowd, engine).sum(_witness_gaps, ~suspects).T
-    return gap > _CONVICTING * np.sqrt(square) + 1e-9
+    return (gap > 1e-9) & (gap >= _CONVICTING * np.sqrt(square) - 1e-9)
 
 
 def _witness_gaps(crowd: Crowd, witness: Mask) -> Floats:

@@ -55,7 +55,8 @@ def judge_workers(answers: AnyAnswers, estimate: Estimate, engine: Engine) -> Ju
     if not multi_label:
         if trusted.any():
             scores = beside_gold(scores, known, *guided.total(gold_record) * ~trusted)
-        scores = beside_gold(scores, known, *crowd.total(gold_record))
+        record = estimate.details.get("gold_record")
+        scores = beside_gold(scores, known, *crowd.total(gold_record) if record is None else record)
     columns = {
         "n_gold": n_gold.astype(np.int64),
         "gold_accuracy": pa.array(right / np.maximum(n_gold, 1), mask=n_gold == 0),
