@@ -1,6 +1,7 @@
-"""Weights from a distance alone, against plain loops."""
+"""Weights from a distance alone, against plain loops, and gold that was picked."""
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 import crowdfuse as cf
@@ -65,3 +66,63 @@ def test_a_distance_out_of_range_is_refused(value):
 def test_lists_of_unequal_length_are_refused():
     with pytest.raises(cf.InputError):
         cf.closest_answers([1, 1], ["a", "b"], [{1}], apart)
+
+
+@pytest.fixture(scope="module")
+def entities():
+    """(the job, its true rows by task, its result without gold)"""
+    job = cf.simulate.span_crowd(300, 12, 4, 3, accuracy=0.85)
+    truth = {}
+    for row in job.truth.to_pylist():
+        truth.setdefault(row["task"], []).append(row)
+    return job, truth, cf.aggregate(job.answers)
+
+
+def with_gold(entities, tasks, answers=None):
+    job, truth, _ = entities
+    gold = pa.Table.from_pylist([row for task in tasks for row in truth[task]])
+    return cf.aggregate(answers or job.answers, gold=gold)
+
+
+def spans_in(rows):
+    return {(row["start"], row["end"], row["label"]) for row in rows if row["start"] is not None}
+
+
+@pytest.mark.parametrize("how", ["easy", "doubtful", "mix", "corrections", "one class", "full"])
+def test_picked_gold_is_noticed_and_moves_no_skill(entities, how):
+    _, truth, blind = entities
+    sure = {row["task"]: row["task_confidence"] for row in blind.tasks.to_pylist()}
+    order = sorted(sure, key=sure.get)
+    tasks = {
+        "easy": order[-20:],
+        "doubtful": order[:20],
+        "mix": order[:10] + order[-10:],
+        "corrections": [t for t in truth if spans_in(truth[t]) != spans_in(blind.labels[t])][:20],
+        "one class": [t for t in truth if {row["label"] for row in truth[t]} == {"c0"}],
+        "full": sorted(truth, key=lambda t: len(truth[t]))[-20:],
+    }[how]
+    result = with_gold(entities, tasks)
+    assert result._estimate.picked
+    assert result.workers["skill"] == blind.workers["skill"]
+    assert sum(result.workers["n_gold"].to_pylist()) == 3 * len(tasks)
+    assert result.workers["gold_skill"].null_count < 6
+
+
+def test_random_gold_passes(entities):
+    random, tasks = np.random.default_rng(0), list(entities[1])
+    draws = [random.choice(tasks, n, replace=False) for n in (3, 10, 20, 50, 150) * 6]
+    assert sum(bool(with_gold(entities, draw)._estimate.picked) for draw in draws) <= 3
+
+
+@pytest.mark.parametrize("easy", [False, True])
+def test_gold_that_every_worker_meets_is_judged_by_its_disagreement(easy):
+    random, rows = np.random.default_rng(0), []
+    truth = {t: [f"w{i}" for i in random.integers(500, size=10)] for t in range(200)}
+    for task, words in truth.items():
+        slips = 0.02 if easy and task < 20 else 0.15
+        for worker in random.permutation(10)[: 10 if task < 20 else 2]:
+            typed = [f"x{worker}" if random.random() < slips else word for word in words]
+            rows.append({"task": task, "worker": worker, "label": " ".join(typed)})
+    gold = {task: " ".join(truth[task]) for task in range(20)}
+    result = cf.aggregate(pa.Table.from_pylist(rows), kind="text", gold=gold)
+    assert bool(result._estimate.picked) == easy

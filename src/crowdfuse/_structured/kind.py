@@ -15,7 +15,7 @@ from .._base.lazy import pa, pc
 from .._base.types import Array, Codes, Floats
 from .._core.chunks import Chunks
 from .._core.crowd import Crowd
-from .._core.engine import Engine, MemoryParts
+from .._core.engine import SERIAL, Engine, MemoryParts
 from .._core.estimator import Estimate, Method, Settings
 from .._core.partitioned import AnyCrowd
 from .._core.values import TaskValues, Values
@@ -34,8 +34,9 @@ from .._io.sources import is_stream
 from .._io.truth import answered_gold, id_codes, load_task_table, scored_rows, task_column
 from .._result.queue import few_answers
 from .agreement import agreement_by_distance
+from .gold import by_confidence, by_content, by_disagreement, has_more_answers
 from .weights import Compared, Distance, Weights, by_task, closest, compared, fit_weights
-from .workers import judge_by_distance
+from .workers import gold_columns, judge_by_distance
 
 STATED = "(confidence)"  # the name under which a table of results hands a codec its confidences
 
@@ -82,6 +83,23 @@ class StructuredKind(Kind):
         return self.weighted(
             crowd, engine, self.merge, f"auto: weighed the workers; {self.merging}"
         )
+
+    def default(self, crowd: AnyCrowd, engine: Engine, settings: Settings) -> Estimate:
+        """Picked gold moves no weight and no skill, but each worker's record on it is still shown."""
+        estimate = super().default(crowd, engine, settings)
+        if not estimate.picked or "judgement" not in estimate.details:
+            return estimate
+        judgement = estimate.details["judgement"]
+        columns = {**judgement.columns, **gold_columns(self.compared(crowd, engine), self.chance)}
+        details = {**estimate.details, "judgement": judgement._replace(columns=columns)}
+        return replace(estimate, details=details)
+
+    def picked(self, crowd: AnyCrowd, blind: Estimate) -> str:
+        if has_more_answers(crowd):
+            return by_disagreement(crowd, self.compared(crowd, SERIAL))
+        confidence = crowd.gather(crowd.each(self.confidence, blind.posterior))
+        how = by_confidence(crowd, blind.posterior, confidence, self.distance(crowd))
+        return how or by_content(crowd, blind.posterior)
 
     def weighted(
         self,

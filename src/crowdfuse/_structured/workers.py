@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from .._base.lazy import pa
@@ -21,9 +23,7 @@ def judge_by_distance(chunks: Chunks[Compared], weights: Weights, chance: float)
     similarity to the truth, which is the skill."""
     pairs, n_pairs = chunks.sum(_weighted_similarity, weights, chance)
     others = np.sqrt(np.clip((pairs + 1e-9) / (n_pairs + 1e-9), 0.04, 1))
-    n, total, squares, n_gold, on_gold, n_empty, others_empty = chunks.sum(
-        _worker_sums, weights, chance, others
-    )
+    n, total, squares, n_empty, others_empty = chunks.sum(_worker_sums, weights, chance, others)
     usual = (total.sum() + 0.75) / (n.sum() + 1)
     skill = (total + _PRIOR_ANSWERS * usual) / (n + _PRIOR_ANSWERS)
     spread = np.maximum(squares - total**2 / np.maximum(n, 1), 0)
@@ -42,11 +42,21 @@ def judge_by_distance(chunks: Chunks[Compared], weights: Weights, chance: float)
     for w in np.flatnonzero(tested & ~idle & (high < _POOR * typical)):
         reason = f"a skill of {skill[w]:.2f} on {n[w]:,.0f} tasks, where a typical worker has {typical:.2f}"
         flags.append(Flag(w, "unlike the others", reason))
-    columns = {
+    return Judgement(skill, low, high, n.astype(np.int64), flags, gold_columns(chunks, chance))
+
+
+def gold_columns(chunks: Chunks[Compared], chance: float) -> dict[str, Any]:
+    """Each worker's number of answers on gold tasks, and their mean similarity to the gold."""
+    n_gold, on_gold = chunks.sum(_gold_sums, chance)
+    return {
         "n_gold": n_gold.astype(np.int64),
         "gold_skill": pa.array(on_gold / np.maximum(n_gold, 1), mask=n_gold == 0),
     }
-    return Judgement(skill, low, high, n.astype(np.int64), flags, columns)
+
+
+def _gold_sums(chunk: Compared, chance: float) -> Floats:
+    rows = ~np.isnan(chunk.to_gold), np.nan_to_num(1 - chunk.to_gold / chance)
+    return np.array([chunk.crowd.by_worker(row * 1.0) for row in rows])
 
 
 def _weighted_similarity(chunk: Compared, weights: Weights, chance: float) -> Floats:
@@ -56,8 +66,8 @@ def _weighted_similarity(chunk: Compared, weights: Weights, chance: float) -> Fl
 
 
 def _worker_sums(chunk: Compared, weights: Weights, chance: float, others: float) -> Floats:
-    """(7, n_workers) over the answers that can be judged: their number, their similarity to the truth
-    and its square; those on gold, and their similarity; empty ones, and the others' share of those."""
+    """(5, n_workers) over the answers that can be judged: their number, their similarity to the truth
+    and its square; empty ones, and the others' share of those."""
     crowd, known = chunk.crowd, ~np.isnan(chunk.to_gold)
     total, mass = chunk.around(weights.of_workers(crowd))
     beside = (1 - total / np.maximum(mass, 1e-300) / chance) / others
@@ -65,6 +75,4 @@ def _worker_sums(chunk: Compared, weights: Weights, chance: float, others: float
     empty = crowd.values.sizes == 0
     n_others = np.maximum(crowd.task_sizes - 1, 1)[crowd.task]
     theirs = (crowd.by_task(empty)[crowd.task] - empty) / n_others
-    return np.array(
-        [crowd.by_worker(judged * row) for row in (1, x, x * x, known, known * x, empty, theirs)]
-    )
+    return np.array([crowd.by_worker(judged * row) for row in (1, x, x * x, empty, theirs)])
