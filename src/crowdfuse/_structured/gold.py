@@ -12,7 +12,7 @@ from .._core.chunks import Chunks, PerTask
 from .._core.crowd import Crowd
 from .._core.gold_sample import LEVEL, Z, gold_mask, rank_score
 from .._core.partitioned import AnyCrowd
-from .._core.values import TaskValues
+from .._core.values import TaskValues, Values
 from .weights import Compared, Distance
 
 EASIER, HARDER = "easier than the rest", "more doubtful than the rest"
@@ -83,8 +83,9 @@ def _n_overruled(crowd: Crowd, blind: TaskValues, distance: Distance) -> int:
     if not len(answer):
         return 0
     task, gold = crowd.task[answer], crowd.gold.values
+    found = Values({name: blind.values[name] for name in gold.fields}, blind.values.start)
     nearer: Mask = (
-        distance(crowd.values, answer, gold, task) < distance(blind.values, task, gold, task) / 2
+        distance(crowd.values, answer, gold, task) < distance(found, task, gold, task) / 2
     )
     return len(np.unique(task[nearer]))
 
