@@ -147,13 +147,23 @@ def test_shifted_texts_are_warned_of(job):
         cf.aggregate(job.answers, tasks=texts)
 
 
-def test_limits():
-    nested = unanimous({"t": [(0, end, "A") for end in range(1, 10)]})
-    many = unanimous({"t": [(i, i + 1, f"c{i}") for i in range(129)]})
-    for answers, n in ((nested, 9), (many, 129)):
-        with pytest.raises(cf.InputError, match="--method closest"):
-            found(answers)
-        assert len(found(answers, method="closest")["t"]) == n
+def test_deep_nesting_and_many_labels():
+    nested = [(0, end, "A") for end in range(1, 30)]
+    many = [(i, i + 1, f"c{i}") for i in range(300)]
+    assert found(unanimous({"t": nested, "u": many})) == {"t": nested, "u": many}
+
+
+def test_of_three_differing_edges_the_middle_one_is_kept():
+    answers = pa.concat_tables(
+        unanimous({"t": [(0, end, "A")]}, w) for w, end in [("a", 30), ("b", 10), ("c", 20)]
+    )
+    assert found(answers) == {"t": [(0, 20, "A")]}
+
+
+def test_in_a_pilot_by_two_what_one_overlooked_is_kept():
+    spans = {f"t{i}": [(0, 3, "PER"), (8, 10, f"c{i % 5}")] for i in range(25)}
+    fewer = {task: own[: 1 + (i % 4 > 0)] for i, (task, own) in enumerate(spans.items())}
+    assert found(pa.concat_tables([unanimous(spans, "a"), unanimous(fewer, "b")])) == spans
 
 
 def test_the_model_beats_the_closest_answer(job):

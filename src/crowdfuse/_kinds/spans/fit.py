@@ -1,4 +1,4 @@
-"""The default method for spans: the sequence model, with workers and tasks judged by distance."""
+"""The default method for spans: a choice among the marked ones, with workers and tasks judged by distance."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from ..._core.partitioned import AnyCrowd
 from ..._core.values import TaskValues, Values
 from ..._structured.weights import Compared, Distance, Weights, compared, fit_weights
 from ..._structured.workers import judge_by_distance
-from .models import fit_chains
+from .models import choose_spans
 from .overlap import Overlap, shared_characters, shared_spans, span_distance
 from .texts import scattered_texts, texts_of
 
@@ -28,7 +28,7 @@ def overlap_for(crowd: AnyCrowd) -> Overlap:
 
 
 def fit_spans(crowd: AnyCrowd, engine: Engine) -> Estimate:
-    rows = fit_chains(crowd, crowd.each(texts_of, scattered_texts(crowd)))
+    rows = choose_spans(crowd, crowd.each(texts_of, scattered_texts(crowd)))
     overlap = overlap_for(crowd)
     distance = partial(span_distance, overlap)
     chunks = compared(crowd, engine, distance)
@@ -43,7 +43,7 @@ def fit_spans(crowd: AnyCrowd, engine: Engine) -> Estimate:
         notes.append("no task text was used; with it (--tasks), spans are checked and follow words")
     if overlap is shared_characters:
         notes.append("the spans are long, so skill and agreement count shared characters")
-    description = "auto: learned each worker's habits and tagged the tokens in sequence"
+    description = "auto: learned each worker's habits and chose among the marked spans"
     details, warnings = {"judgement": judgement}, []
     to_gold, n_compared = chunks.sum(_gold_distances)
     if n_compared - to_gold < _UNLIKE * n_compared * (1 - weights.mean_distance):

@@ -1,229 +1,133 @@
-"""The sequence model of Simpson and Gurevych (2019).
+"""Which of the marked spans are true, learned from the job and starting from the plain vote.
 
-The true tags are a Markov chain. A worker's tag depends on the true tag and on their own previous
-tag, and a word tends to keep the tag that it has elsewhere.
+One worker proposes a span, with their own share of true ones. Each other reader replies to it, by
+marking the same, something else or nothing, at their own rates for true and for false spans:
+
+    log odds = mean over its proposers j of (log odds of j's spans + sum over the other readers of
+               log P(reply | true) / P(reply | false)) + its words' clues + its support
+
+Nobody is counted as replying to their own proposal, so spans that nobody marked need no model.
 """
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ..._base.backend import kernels
-from ..._base.groups import offsets, owners
-from ..._base.lazy import sparse
-from ..._base.memory import require_memory
-from ..._base.types import Array, Floats, Offsets
+from ..._base.types import Array, Floats, Mask
 from ..._core.chunks import PerTask
 from ..._core.crowd import Crowd
 from ..._core.partitioned import AnyCrowd
-from ..._core.values import Values
-from .layers import Layer, layers_of
-from .tokens import NO_WORD, Tokens, offset_of, place, ranges, tagged, tokenize, untagged
+from ..._structured.weights import LEAST_LONE_ERROR
+from .candidates import N_REPLIES, NOTHING, SAME, Candidates, candidates_of, tokens_of
+from .clues import N_BANDS, clues_of, word_counts
+from .tokens import offset_of
 
-_ROUNDS = 3  # more of them drift towards marking too much
-_POOLED = 10.0  # pseudo-counts from the whole crowd in each row of a worker's table
-_FLOOR = -200.0  # of a tag's log evidence, so that some path through the chain stays possible
-
-
-@dataclass(frozen=True)
-class Sums:
-    """Rows by key, which add up over parts."""
-
-    keys: Array  # distinct and increasing
-    rows: Floats
-
-    def __add__(self, other: Sums) -> Sums:
-        keys = np.union1d(self.keys, other.keys)
-        rows = np.zeros((len(keys), self.rows.shape[1]))
-        for part in (self, other):
-            rows[np.searchsorted(keys, part.keys)] += part.rows
-        return Sums(keys, rows)
-
-    def at(self, keys: Array) -> Floats:
-        return self.rows[np.searchsorted(self.keys, keys)]
+_ROUNDS = 3  # more of them drift in small jobs
+_POOLED = 20.0  # pseudo-counts from the whole crowd in each of a worker's rates
+_TIE = 0.8  # the first chance of a span that half marked, as people miss more than they invent
+_SUPPORT = 2.0  # log odds for a second mark, as readers miss hard spans together
+_CUT = 0.45  # F1 gains from a span whose chance is over half the F1
+_CENTRAL = 10.0  # log odds for each mark that a span is nearer to than its rival is
+_PRIOR_REPLIES = np.array([[[2, 0.5, 0.5, 0.5, 0.5]], [[0.5, 0.25, 0.25, 0.25, 2]]])
+_PRIOR_MARKS = np.array([[1], [5]])
 
 
-class Tagging(NamedTuple):
-    """One layer of the answers, by token."""
+class Tables(NamedTuple):
+    """Counts for false and for true spans along a first axis of 2, or without it their log ratios."""
 
-    task_start: Offsets
-    cells: Array  # the distinct (worker * n_tags + previous tag) * n_tags + tag
-    said: Any  # sparse (n_tokens, n_cells)
-    words: Array  # the distinct ones
-    word: Array  # (n_tokens,) positions in `words`
-    known: Array  # the tokens of gold tasks
-    known_tags: Array
+    replies: Floats  # (n_workers, N_REPLIES)
+    marks: Floats  # (n_workers,)
+    clues: Floats  # (n_clues, N_BANDS)
 
 
-class Beliefs(NamedTuple):
-    tags: Floats  # (n_tokens, n_tags) probabilities
-    moves: Floats  # (n_tags, n_tags) expected counts
-
-
-def fit_chains(crowd: AnyCrowd, texts: PerTask) -> PerTask:
+def choose_spans(crowd: AnyCrowd, texts: PerTask) -> PerTask:
     """For each part, a row per span: task, start, end, label and confidence."""
-    tokens, found = crowd.each(_tokens, texts), []
-    for layer in layers_of(crowd):
-        tagging = crowd.each(_tagging, tokens, layer)
-        beliefs = crowd.each(_votes, tagging, 2 * len(layer.labels) + 1)
-        for _ in range(_ROUNDS):
-            cells, words, moves = crowd.total(_counts, tagging, beliefs)
-            beliefs = crowd.each(_beliefs, tagging, beliefs, _habits(cells), words, _moves(moves))
-        found.append(crowd.each(_spans, tokens, tagging, beliefs, layer))
-    return crowd.each(_joined, *found)
+    tokens = crowd.each(tokens_of, texts)
+    found = crowd.each(candidates_of, tokens)
+    clues = crowd.each(clues_of, tokens, found, crowd.total(word_counts, tokens, found))
+    chance = crowd.each(_by_vote, found)
+    for _ in range(_ROUNDS):
+        counts = crowd.total(_counts, found, clues, chance)
+        chance = crowd.each(_chances, found, clues, _log_ratios(counts))
+    marked = counts.replies.sum(axis=(0, 1))[NOTHING + 1 :]
+    differing = max((marked[:-1].sum() + 0.25) / (marked.sum() + 2), LEAST_LONE_ERROR)
+    return crowd.each(_rows, found, chance, differing)
 
 
-def _places(marks: Values, task: Array) -> tuple[Array, Array, Array]:
-    """(answer, start, end) of each span, given each answer's task."""
-    assert marks.start is not None
-    answer = owners(marks.start)
-    return answer, place(task[answer], marks["start"]), place(task[answer], marks["end"])
+def _pinned(found: Candidates, chance: Floats) -> Floats:
+    return np.where(np.isnan(found.known), chance, found.known)
 
 
-def _tokens(crowd: Crowd, texts: list[str | None]) -> Tokens:
-    edges: tuple[Array, ...] = _places(crowd.values, crowd.task)[1:]
-    if crowd.n_gold:
-        edges += _places(crowd.gold.values, np.arange(crowd.n_tasks))[1:]
-    return tokenize(texts, np.concatenate(edges))
+def _by_vote(_: Crowd, found: Candidates) -> Floats:
+    side = np.sign(2 * found.n_marks - found.n_readers)
+    return _pinned(found, np.array([0, _TIE, 1])[side + 1])
 
 
-def _covered(marks: Values, task: Array, tokens: Tokens, layer: Layer) -> tuple[Array, ...]:
-    """(answer, first token, stop, label within the layer) of its spans that are not all spaces."""
-    answer, start, end = _places(marks, task)
-    first, stop = tokens.covered(start, end)
-    keep = layer.holds(marks) & (first < stop)
-    label = np.searchsorted(layer.labels, marks["label"][keep])
-    return answer[keep], first[keep], stop[keep], label
+def _counts(crowd: Crowd, found: Candidates, clues: Array, chance: Floats) -> Tables:
+    same, cell = found.reply == SAME, found.worker.astype(np.int64) * N_REPLIES + found.reply
+    proposers = (found.n_marks[found.subject] - same) / np.maximum(found.n_readers - 1, 1)[
+        found.subject
+    ]
+    checked = (found.n_readers > 1) | ~np.isnan(found.known)
+    tables = []
+    for weight in ((1 - chance) * checked, chance * checked):
+        own = weight[found.subject]
+        replies = np.bincount(cell, own * proposers, crowd.n_workers * N_REPLIES)
+        marks = np.bincount(found.worker, own * same, crowd.n_workers)
+        bands = [np.bincount(clue, weight * found.n_marks, N_BANDS) for clue in clues]
+        tables.append((replies.reshape(-1, N_REPLIES), marks, bands))
+    return Tables(*(np.array(pair, float) for pair in zip(*tables, strict=True)))
 
 
-def _tagging(crowd: Crowd, tokens: Tokens, layer: Layer) -> Tagging:
-    n_tags, n_tokens = 2 * len(layer.labels) + 1, len(tokens.start)
-    sizes = np.diff(tokens.task_start)
-    require_memory(
-        8 * int(sizes @ crowd.task_sizes) + 6 * n_tokens * n_tags,
-        "the tags of these spans",
-        "use --memory",
+def _log_ratios(counts: Tables) -> Tables:
+    def log_shares(own: Floats, pooled: Floats, axis: int) -> Floats:
+        own = own + _POOLED * pooled / pooled.sum(axis, keepdims=True)
+        return np.log(own / own.sum(axis, keepdims=True))
+
+    replies, marks, clues = counts
+    logs = (
+        log_shares(replies, replies.sum(axis=1, keepdims=True) + _PRIOR_REPLIES, -1),
+        log_shares(marks, marks.sum(axis=1, keepdims=True) + _PRIOR_MARKS, 0),
+        log_shares(clues, clues.sum(axis=0) + 1, -1),
     )
-    # All answers' tags, one after the other.
-    start, own = offsets(sizes[crowd.task]), tokens.task_start[crowd.task]
-    token, reader = ranges(own, own + sizes[crowd.task])
-    answer, first, stop, label = _covered(crowd.values, crowd.task, tokens, layer)
-    shift = (start[:-1] - own)[answer]
-    tag = tagged(len(token), first + shift, stop + shift, label)
-    previous = np.append(0, tag)
-    previous[start] = 0
-    keys = (crowd.worker[reader].astype(np.int64) * n_tags + previous[:-1]) * n_tags + tag
-    cells, cell = np.unique(keys, return_inverse=True)
-    said = sparse.csr_array((np.ones(len(cell)), (token, cell)), (n_tokens, len(cells)))
-    known = known_tags = np.flatnonzero(np.repeat(crowd.has_gold, sizes))
-    if len(known):
-        true = _covered(crowd.gold.values, np.arange(crowd.n_tasks), tokens, layer)[1:]
-        known_tags = tagged(n_tokens, *true)[known]
-    words, word = np.unique(tokens.word, return_inverse=True)
-    return Tagging(tokens.task_start, cells, said, words, word, known, known_tags)
+    return Tables(*(true - false for false, true in logs))
 
 
-def _pinned(tags: Floats, tagging: Tagging) -> Floats:
-    tags[tagging.known] = 0
-    tags[tagging.known, tagging.known_tags] = 1
-    return tags
+def _chances(_: Crowd, found: Candidates, clues: Array, ratios: Tables) -> Floats:
+    replied = ratios.replies[found.worker, found.reply]
+    proposed = (found.reply == SAME) * (ratios.marks[found.worker] - replied)
+    odds = found.total(replied) + found.total(proposed) / found.n_marks
+    odds += np.take_along_axis(ratios.clues, clues, axis=1).sum(axis=0)
+    odds += _SUPPORT * np.minimum(found.marks_near(2) - 1, 1)
+    return _pinned(found, 1 / (1 + np.exp(-np.clip(odds, -20, 20))))
 
 
-def _votes(_: Crowd, tagging: Tagging, n_tags: int) -> Beliefs:
-    votes = tagging.said @ np.eye(n_tags)[tagging.cells % n_tags]
-    shares = _pinned(votes / votes.sum(axis=1, keepdims=True), tagging)
-    follows = np.ones(len(shares) + 1, bool)
-    follows[tagging.task_start] = False
-    later = np.flatnonzero(follows)
-    return Beliefs(shares, shares[later - 1].T @ shares[later])
+def _rows(_: Crowd, found: Candidates, chance: Floats, differing: float) -> Floats:
+    """Whatever its chance, a span may be kept if most marked it, or if everyone marked something there.
 
-
-def _summed(group: Array, n_groups: int, rows: Floats) -> Floats:
-    return np.column_stack([np.bincount(group, column, n_groups) for column in rows.T])
-
-
-def _counts(_: Crowd, tagging: Tagging, beliefs: Beliefs) -> tuple[Sums, Sums, Floats]:
-    """Expected true tags by cell and by word, and expected moves."""
-    return (
-        Sums(tagging.cells, tagging.said.T @ beliefs.tags),
-        Sums(tagging.words, _summed(tagging.word, len(tagging.words), beliefs.tags)),
-        beliefs.moves.copy(),
-    )
-
-
-def _habits(cells: Sums) -> Sums:
-    """log P(tag | worker, previous tag, true tag) for the cells that occur."""
-    n_tags = cells.rows.shape[1]
-    pair = cells.keys % n_tags**2
-    pooled = _summed(pair, n_tags**2, cells.rows).reshape(n_tags, n_tags, n_tags)
-    pooled = pooled + min(0.1, 1 / n_tags) + np.eye(n_tags)  # [previous, tag, true]
-    pooled /= pooled.sum(axis=1, keepdims=True)
-    rows, row = np.unique(cells.keys // n_tags, return_inverse=True)
-    counts = cells.rows + _POOLED * pooled.reshape(-1, n_tags)[pair]
-    return Sums(cells.keys, np.log(counts / (_summed(row, len(rows), cells.rows)[row] + _POOLED)))
-
-
-def _moves(counts: Floats) -> Floats:
-    """A span goes on only after its own label's tags."""
-    tag = np.arange(len(counts))
-    label = (tag - 1) // 2
-    prior = min(1, 10 / len(counts))
-    moves = (counts + prior) * ((tag == 0) | (tag % 2 == 1) | (label[:, None] == label))
-    return moves / moves.sum(axis=1, keepdims=True)
-
-
-def _beliefs(
-    _: Crowd, tagging: Tagging, old: Beliefs, habits: Sums, words: Sums, moves: Floats
-) -> Beliefs:
-    """A word adds sqrt(1 + c / share), where c counts the tag on its other occurrences."""
-    totals = words.rows.sum(axis=0) + 1e-3
-    elsewhere = np.maximum(words.at(tagging.words)[tagging.word] - old.tags, 0)
-    elsewhere[tagging.words[tagging.word] == NO_WORD] = 0
-    evidence = tagging.said @ habits.at(tagging.cells)
-    evidence += 0.5 * np.log1p(elsewhere * (totals.sum() / totals))
-    evidence -= evidence.max(axis=1, keepdims=True)
-    evidence = np.maximum(_pinned(np.exp(evidence), tagging), np.exp(_FLOOR))
-    new, n_tags = Beliefs(np.empty(evidence.shape), np.zeros(moves.shape)), len(moves)
-    kernels.chain_posterior(
-        tagging.task_start, evidence, moves, *new, np.empty(n_tags), np.empty(n_tags)
-    )
-    return new
-
-
-def _spans(
-    crowd: Crowd, tokens: Tokens, tagging: Tagging, beliefs: Beliefs, layer: Layer
-) -> Floats:
-    """The spans of the likeliest tags. A task with one answer keeps that answer's.
-
-    The chain takes workers to err independently, and so is far too sure of a span's edges and label.
-    The confidence is therefore its least sure token's probability, times (k + 1) / (n + 1.5), where n
-    workers marked something there and k of them exactly this. A span that nobody marked has 0.25 for
-    k + 1.
+    The chance takes readers to err independently, and so is too sure of edges and labels. Where n marked
+    something and k of them exactly this, the confidence is the chance times (k + 1) / (n + 1 + 2 d).
+    In the whole job, a share d of second marks are `differing` from the first.
     """
-    tags = beliefs.tags.argmax(axis=1)
-    lone = np.flatnonzero(np.repeat(crowd.task_sizes == 1, np.diff(tokens.task_start)))
-    tags[lone] = tagging.said[lone] @ (tagging.cells % beliefs.tags.shape[1])
-    first, stop, label = untagged(tags, tokens.task_start)
-    token, span = ranges(first, stop)
-    least = np.ones(len(first))
-    np.minimum.at(least, span, beliefs.tags[token, tags[token]])
-    answer, begins, ends, said = _covered(crowd.values, crowd.task, tokens, layer)
-    met, mark = ranges(np.searchsorted(stop, begins, "right"), np.searchsorted(first, ends))
-    same = (first[met] == begins[mark]) & (stop[met] == ends[mark]) & (label[met] == said[mark])
-    k = np.bincount(met[same], minlength=len(first))
-    n = np.bincount(np.unique(place(met, answer[mark])) >> 32, minlength=len(first))
-    confidence = least * np.where(k > 0, k + 1, 0.25) / (n + 1.5)
-    start, end = tokens.start[first], tokens.end[stop - 1]
-    return np.column_stack(
-        [start >> 32, offset_of(start), offset_of(end), layer.labels[label], confidence]
-    )
+    n_met = found.total(found.reply != NOTHING)
+    wanted = (chance > _CUT) | (2 * found.n_marks > found.n_readers) | (n_met == found.n_readers)
+    odds = np.log(chance + 1e-9) - np.log(1 - chance + 1e-9)
+    kept = _without_rivals(found, wanted, odds + _CENTRAL * found.marks_near(1))
+    confidence = chance * (found.n_marks + 1) / (n_met + 1 + 2 * differing)
+    edges = map(offset_of, (found.start, found.end))
+    return np.column_stack([found.start >> 32, *edges, found.label, confidence])[kept]
 
 
-def _joined(_: Crowd, *layers: Floats) -> Floats:
-    """In order. A span that two depths found is kept once, with the higher confidence."""
-    rows = np.concatenate([np.empty((0, 5)), *layers])
-    rows = rows[np.lexsort((-rows[:, 4], *rows[:, 3::-1].T))]
-    return rows[np.diff(rows[:, :4], axis=0, prepend=-1).any(axis=1)]
+def _without_rivals(found: Candidates, wanted: Mask, score: Floats) -> Mask:
+    """The best first, and then each that has no rival among those kept. Ties go to the longer."""
+    n, (a, b) = len(score), found.rivals
+    rank = np.lexsort((found.start - found.end, -score.round(6))).argsort()
+    kept = np.zeros(n, bool)
+    while wanted.any():
+        a, b = np.compress(wanted[a] & wanted[b], [a, b], axis=1)
+        best = wanted & (np.bincount(a, rank[b] < rank[a], n) == 0)
+        kept |= best
+        wanted = wanted & ~best & (np.bincount(a, best[b], n) == 0)
+    return kept

@@ -1,7 +1,4 @@
-"""Texts as tokens, and spans as tags on them.
-
-Tag 0 is "outside". Label l begins with the tag 2 l + 1 and goes on with 2 l + 2.
-"""
+"""Texts as tokens."""
 
 from __future__ import annotations
 
@@ -12,7 +9,7 @@ from zlib import crc32
 import numpy as np
 
 from ..._base.groups import offsets, owners
-from ..._base.types import Array, Offsets
+from ..._base.types import Array
 
 NO_WORD = -1
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
@@ -23,7 +20,6 @@ _TOKEN = re.compile(rf"{WORD}+|\S")
 class Tokens(NamedTuple):
     """Places are `place(task, offset)`, so that one sorted array serves all tasks."""
 
-    task_start: Offsets  # (n_tasks + 1,)
     start: Array  # (n_tokens,) places
     end: Array  # (n_tokens,) places
     word: Array  # a hash of the folded text, or NO_WORD
@@ -65,7 +61,7 @@ def tokenize(texts: list[str | None], edges: Array) -> Tokens:
         pieces = np.sort(np.concatenate([start, cuts]))
         word = word[np.searchsorted(start, pieces, "right") - 1]
         start, end = pieces, np.sort(np.concatenate([end, cuts]))
-    return Tokens(np.searchsorted(start, np.arange(len(texts) + 1) << 32), start, end, word)
+    return Tokens(start, end, word)
 
 
 def ranges(first: Array, stop: Array) -> tuple[Array, Array]:
@@ -73,22 +69,3 @@ def ranges(first: Array, stop: Array) -> tuple[Array, Array]:
     start = offsets(stop - first)
     owner = owners(start)
     return np.arange(start[-1]) + (first - start[:-1])[owner], owner
-
-
-def tagged(size: int, first: Array, stop: Array, label: Array) -> Array:
-    """The tags of `size` tokens, given spans that are not empty and do not overlap."""
-    tags = np.zeros(size, np.int64)
-    token, span = ranges(first, stop)
-    tags[token] = 2 * label[span] + 2
-    tags[first] -= 1
-    return tags
-
-
-def untagged(tags: Array, task_start: Offsets) -> tuple[Array, Array, Array]:
-    """(first, stop, label) of the spans in `tags`. A stray "goes on" begins a span."""
-    label = (tags - 1) // 2
-    joined = np.zeros(len(tags) + 1, bool)
-    joined[1:-1] = (tags[1:] > 0) & (tags[1:] % 2 == 0) & (label[1:] == label[:-1])
-    joined[task_start] = False
-    first = np.flatnonzero((tags > 0) & ~joined[:-1])
-    return first, np.flatnonzero((tags > 0) & ~joined[1:]) + 1, label[first]
