@@ -86,19 +86,6 @@ def exp_digamma(job):
     return {"x": 10 ** job.random.uniform(-2, 4, job.width), "out": job.signed(job.width)}
 
 
-@inputs(scratch="behind ahead")
-def chain_posterior(job):
-    return {
-        "start": offsets([3, 0, 1, 5]),
-        "evidence": job.positive(9, job.width),
-        "moves": job.positive(job.width, job.width),
-        "posterior": job.signed(9, job.width),
-        "counts": job.signed(job.width, job.width),
-        "behind": job.signed(job.width),
-        "ahead": job.signed(job.width),
-    }
-
-
 @inputs()
 def weighted_average_sweep(job):
     return {

@@ -2,7 +2,6 @@
 
 from .alignment import align_texts
 from .bayesian import exp_digamma, weighted_average_sweep
-from .chains import chain_posterior
 from .delimited import count_breaks, is_plainly_quoted
 from .evidence import family_pairs, left_out_evidence, left_out_sweep
 from .factors import multiplicative_update, sweep_answers
@@ -31,7 +30,6 @@ __all__ = [
     "align_texts",
     "biterm_likelihood",
     "biterm_sweep",
-    "chain_posterior",
     "choose_classes",
     "count_breaks",
     "exp_digamma",
