@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -92,7 +93,8 @@ def assemble(
     return_unused(n_rows)
     n_workers = len(names.workers.values)
     built = runs.map(_built, codec, n_workers, options.repeats)
-    if (other_codec := codec.reconsidered(built.sum(_repeats), notes)) is not codec:
+    other_codec = codec.reconsidered(built.sum(_repeats), notes)
+    if (other_codec := other_codec.in_view_of(partial(built.sum, _of_crowd), notes)) is not codec:
         built = runs.map(_built, codec := other_codec, n_workers, options.repeats)
     del runs
     return_unused(n_rows)
@@ -262,6 +264,10 @@ def _built(
 
 def _repeats(built: tuple[Answers, Repeats]) -> Repeats:
     return built[1]
+
+
+def _of_crowd(built: tuple[Answers, Repeats], function: Callable[..., Any]) -> Any:
+    return function(built[0]._crowd)
 
 
 def _outcome(built: tuple[Answers, Repeats]) -> tuple[int, int, Counter[str]]:

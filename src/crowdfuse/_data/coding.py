@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -45,6 +45,10 @@ class Codec:
 
     def reconsidered(self, repeats: Repeats, notes: list[str]) -> Codec:
         """Another codec, if the repeats in all the crowds show that the rows mean something else."""
+        return self
+
+    def in_view_of(self, total: Callable[..., Any], notes: list[str]) -> Codec:
+        """Another codec, if the answers themselves call for it. total(f) adds up f(crowd) over them."""
         return self
 
     def are_classes(self, answers: AnyAnswers) -> bool:
