@@ -1,5 +1,8 @@
 """Free text: the vote on each word, its confidences, and its limits."""
 
+import subprocess
+import sys
+from itertools import permutations
 from pathlib import Path
 
 import numpy as np
@@ -8,8 +11,11 @@ import pytest
 
 import crowdfuse as cf
 from crowdfuse._kinds.texts.tokens import LONGEST, Tokens, pieces, text_values
+from crowdfuse._kinds.texts.vote import vote
 from crowdfuse._result.sketches import task_sketches
+from tests.designs.texts import DESIGNS, job
 from tests.helpers import column, rows_of
+from tests.large.same import assert_same_table
 
 
 def one_task(*texts):
@@ -43,6 +49,118 @@ def test_the_vote_in_any_row_order(texts, expected):
 def test_a_full_stop_is_not_left_inside_the_text():
     whole = ["we sat down here.", "we sat down, here.", "we sat DOWN here."]
     assert "." not in merged("we sat down.", "we sat down.", *whole).removesuffix("here.")
+
+
+def job_of(tasks):
+    """`tasks` has a list of texts for each, by the workers in order."""
+    rows = [(t, f"w{w}", text) for t, own in tasks.items() for w, text in enumerate(own)]
+    return pa.table(list(map(list, zip(*rows, strict=True))), ["task", "worker", "label"])
+
+
+SPOKEN = {f"t{i}": [f"bus {i} leaves at nine"] * 5 for i in range(20)}
+
+
+@pytest.mark.parametrize("method", ["auto", "closest", "character-vote"])
+@pytest.mark.parametrize("others", [SPOKEN, {}])
+def test_four_blanks_beat_one_workers_words(method, others):
+    answers = job_of(others | {"silent": ["", "", None, " ", "thanks for watching"]})
+    row = cf.aggregate(answers, method, kind="text").tasks.to_pylist()[-1]
+    assert (row["label"], row["n_answers"]) == ("", 5)
+
+
+def test_the_blanks_of_workers_who_often_skip_count_for_little():
+    tasks = {
+        t: own[:1] + [own[0] * (i % 3 != w) for w in (0, 1)]
+        for i, (t, own) in enumerate(SPOKEN.items())
+    }
+    answers = job_of(tasks | {"odd": ["good night", "", ""]})
+    assert cf.aggregate(answers, kind="text").labels["odd"] == "good night"
+
+
+@pytest.mark.parametrize("n_filled", [1, 2])
+def test_blanks_on_every_task_are_no_answers(n_filled):
+    tasks = {
+        t: np.roll(own[:n_filled] + [""] * 4, i).tolist()
+        for i, (t, own) in enumerate(SPOKEN.items())
+    }
+    result = cf.aggregate(job_of(tasks), kind="text")
+    assert result.labels == {t: own[0] for t, own in SPOKEN.items()}
+    assert result.answers.n_answers == 20 * n_filled
+
+
+def test_a_blank_does_not_replace_its_workers_text():
+    rows = {"task": ["t"] * 3, "worker": ["a", "b", "a"], "label": ["x y", "", ""]}
+    table = cf.read(pa.table(rows), kind="text").to_arrow().sort_by("worker")
+    assert table["label"].to_pylist() == ["x y", ""]
+
+
+def test_an_empty_result_is_scored_and_blank_gold_is_none():
+    answers = job_of(SPOKEN | {"silent": [""] * 5})
+    result = cf.aggregate(answers, kind="text", gold={"t0": "", "t1": "x"})
+    assert [result.labels[t] for t in ("t0", "t1")] == [SPOKEN["t0"][0], "x"]
+    truth = pa.table({"task": ["silent", "t0", "t2"], "label": ["hello", SPOKEN["t0"][0], ""]})
+    assert cf.evaluate(result, truth)["word_error_rate"] == 0.5
+
+
+def test_blanks_vote_alike_in_scratch_files(monkeypatch):
+    monkeypatch.setattr("crowdfuse._data.assemble.LEAST_ROWS", 10)
+    answers = job(DESIGNS["silence and skips"], 0).answers
+    whole, parts = (cf.aggregate(answers, kind="text", memory=m) for m in (None, "200kB"))
+    assert len(parts.answers._parts) > 1
+    assert_same_table(parts.tasks, whole.tasks, 1e-6)
+
+
+def test_in_short_fields_case_and_punctuation_count():
+    tasks = {
+        "mail": ["ann.lee@example.org", "annlee@example.org", "ann-lee@example.org"],
+        "code": ["Qx7-Ab", "qX7aB", "QX7_AB"],
+        "sum": ["(1200)", "1200", "1200"],
+        "speech": ["We met on the bridge.", "we met on the bridge", "We met, on the bridge"],
+    }
+    result = cf.aggregate(job_of(tasks), kind="text")
+    sure = column(result.tasks, "confidence")
+    assert max(sure["mail"], sure["code"]) < 0.55 < sure["sum"] < 0.9 < sure["speech"]
+    assert result.labels["sum"] == "1200"
+
+
+def test_two_rival_words_are_not_both_kept():
+    texts = ["it leaves at five.", "it leaves at nine. second line", "at leaves at nine"]
+    for order in permutations(texts):
+        for weights in permutations([0.36, 0.33, 0.31]):
+            tokens = Tokens(text_values(pa.array(order)))
+            found = vote(np.array([0, 3]), tokens, np.array(weights), np.arange(3))
+            words = tokens.words.take(tokens.code[found.token[found.kept]]).to_pylist()
+            assert words == ["it", "leaves", "at", "nine"]
+
+
+def test_two_ways_to_space_a_code_are_not_mixed():
+    for n in range(10):
+        assert merged(f"AB {n}", f"AB{n}") in (f"AB {n}", f"AB{n}")
+
+
+@pytest.mark.parametrize("n_answers", [2, 3, 7])
+def test_free_wordings_are_not_called_sure(n_answers):
+    """The truth is one more wording, as a reference translation is."""
+    random = np.random.default_rng(0)
+
+    def worded():
+        ways = random.choice(5, 10, p=[0.55, 0.2, 0.1, 0.1, 0.05])
+        return " ".join(f"w{i}x{way}" for i, way in enumerate(ways))
+
+    tasks = {f"t{t}": [worded() for _ in range(n_answers)] for t in range(100)}
+    result = cf.aggregate(job_of(tasks), kind="text")
+    error = cf.evaluate(result, {task: worded() for task in tasks})["word_error_rate"]
+    assert np.mean(result.tasks["confidence"]) == pytest.approx(1 - error, abs=0.08)
+
+
+def test_unspaced_text_takes_memory_in_proportion_to_its_length():
+    program = """
+import pyarrow as pa
+from crowdfuse._kinds.texts.tokens import Tokens, text_values
+Tokens(text_values(pa.array(["".join(chr(0x4E00 + i) for i in range(4000))])))
+print(pa.default_memory_pool().max_memory())
+"""
+    assert 0 < int(subprocess.check_output([sys.executable, "-c", program])) < 500 * 4000
 
 
 def test_characters_mend_a_code_that_nobody_has_right():

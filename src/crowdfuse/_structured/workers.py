@@ -21,8 +21,7 @@ _Z_90 = 1.645  # standard errors, for a 90% interval
 def judge_by_distance(chunks: Chunks[Compared], weights: Weights, chance: float) -> Judgement:
     """Similarity is 1 - distance / chance. That of two answers is taken to be the product of each one's
     similarity to the truth, which is the skill."""
-    pairs, n_pairs = chunks.sum(_weighted_similarity, weights, chance)
-    others = np.sqrt(np.clip((pairs + 1e-9) / (n_pairs + 1e-9), 0.04, 1))
+    others = np.sqrt(np.clip(mean_similarity(chunks, weights, chance), 0.04, 1))
     n, total, squares, n_empty, others_empty = chunks.sum(_worker_sums, weights, chance, others)
     usual = (total.sum() + 0.75) / (n.sum() + 1)
     skill = (total + _PRIOR_ANSWERS * usual) / (n + _PRIOR_ANSWERS)
@@ -43,6 +42,12 @@ def judge_by_distance(chunks: Chunks[Compared], weights: Weights, chance: float)
         reason = f"a skill of {skill[w]:.2f} on {n[w]:,.0f} tasks, where a typical worker has {typical:.2f}"
         flags.append(Flag(w, "unlike the others", reason))
     return Judgement(skill, low, high, n.astype(np.int64), flags, gold_columns(chunks, chance))
+
+
+def mean_similarity(chunks: Chunks[Compared], weights: Weights, chance: float) -> float:
+    """Of two answers to a task, with good workers counting for more. It is 1 if there are none."""
+    pairs, n_pairs = chunks.sum(_weighted_similarity, weights, chance)
+    return (pairs + 1e-9) / (n_pairs + 1e-9)
 
 
 def gold_columns(chunks: Chunks[Compared], chance: float) -> dict[str, Any]:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from ..._data.blocks import Block, as_lists
 from ..._data.coding import Codec, Grouper
 from ..._data.columns import as_text, take_or_null
 from ..._data.spelling import mapped
+from .blanks import are_gaps, blank_signs, count_blanks
 from .tokens import LONGEST, text_values
 
 _TOO_LONG = f"has over {LONGEST:,} characters, the limit for one text; cut the task into parts"
@@ -25,6 +26,7 @@ _TOO_LONG = f"has over {LONGEST:,} characters, the limit for one text; cut the t
 class TextCodec(Codec):
     classes: pa.Array
     renames: Mapping[str, str]
+    blanks_vote: bool = True
 
     def encode(self, block: Block) -> dict[str, Any]:
         (codes, values), sizes = block.fields["label"]
@@ -43,9 +45,21 @@ class TextCodec(Codec):
 
     def crowd(self, grouper: Grouper, rows: pa.Table) -> Crowd:
         filled = pc.list_value_length(rows["byte"]).to_numpy() > 0
-        start, worker, row = grouper.latest_rows(filled)
+        start, worker, row = grouper.latest_rows(None if self.blanks_vote else filled)
+        if grouper.left_out["repeated"] and not filled[row].all():
+            _, every, answer = grouper.pooled_rows()  # a blank does not replace its worker's text
+            row = row.copy()
+            row[answer[filled[every]]] = every[filled[every]]
         lists = rows["byte"].take(row).combine_chunks()
         values = Values(
             {"byte": lists.flatten().to_numpy()}, offsets(lists.value_lengths().to_numpy())
         )
         return Crowd("text", grouper.n_workers, start, worker, values)
+
+    def in_view_of(self, total: Callable[..., Any], notes: list[str]) -> Codec:
+        if not (n_blank := total(count_blanks)):
+            return self
+        if are_gaps(total(blank_signs)):
+            return replace(self, blanks_vote=False)
+        notes.append(f"a blank answer is a vote that there is nothing to type ({n_blank:,} in all)")
+        return self

@@ -21,14 +21,16 @@ from ..._data.account import Origin
 from ..._data.answers import Answers
 from ..._data.blocks import Survey, as_lists
 from ..._data.coding import Codec
+from ..._data.columns import as_text
 from ..._data.findings import Sketch
 from ..._data.rows import Options
+from ..._io.columns import Table
 from ..._structured.kind import StructuredKind
 from ..._structured.weights import Compared, Distance, Weights
 from .codec import TextCodec
-from .default import merge_texts, text_distance
+from .default import fit_texts, merge_texts
 from .differences import marked_differences
-from .tokens import Tokens, texts_of
+from .tokens import Tokens, text_distance, texts_of
 
 _WORK_BYTES = 40  # held for each byte of text while it is aligned
 
@@ -60,6 +62,28 @@ class Texts(StructuredKind):
 
     def merge(self, chunk: Compared, weights: Weights) -> TaskValues:
         return merge_texts(chunk, weights)
+
+    def weighted(
+        self,
+        crowd: AnyCrowd,
+        engine: Engine,
+        merge: Callable[..., TaskValues],
+        description: str,
+        *args: Any,
+    ) -> Estimate:
+        return fit_texts(crowd, self.compared(crowd, engine), merge, description, *args)
+
+    def one_per_task(self, table: Table) -> Answers:
+        """A blank is a text only in a table of results, and there only if the task was answered."""
+        if "n_answers" in table.names:
+            n_answers = as_text(table.trimmed(table.names.index("n_answers")))
+            answered = pc.not_equal(n_answers, "0").fill_null(True).to_numpy()
+            return super().one_per_task(table.take(np.flatnonzero(answered)))
+        answers = super().one_per_task(table)
+        crowd, tasks = answers._crowd.answers_where(answers._crowd.values.sizes > 0)
+        return replace(
+            answers, _crowd=crowd, task_ids=answers._answered_ids.take(tasks), _answered=None
+        )
 
     def described(self, answers: Answers, values: Values) -> pa.Array:
         return texts_of(values)

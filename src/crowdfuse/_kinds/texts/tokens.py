@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Callable, Sequence
-from functools import cache, cached_property, partial
-from itertools import pairwise
+from collections.abc import Sequence
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from ..._base.types import Array, Floats
 from ..._core.values import Values
 
 LONGEST = 5000  # characters of one answer, as aligning takes time in its square
+_SHORT_WORDS, _SHORT_CHARACTERS = 4, 32  # of a field, such as a code or a name
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
 _AROUND_WORDS = " \t\r\n.,;:!?'\"()-"
 # Spaces and punctuation, but for apostrophes within words and marks that change a number's meaning.
@@ -74,20 +74,22 @@ def joins_unspaced(piece: str) -> bool:
     return bool(_patterns(False)[2].search(piece))
 
 
-def _split(
-    chunks: pa.Array, pieces_of: Callable[[str], list[tuple[str, str]]], by_character: bool
-) -> tuple[Array, pa.Array, pa.Array]:
+def _split(chunks: pa.Array, by_character: bool) -> tuple[Array, pa.Array, pa.Array]:
     """The chunks' `pieces`: (how many each has, as typed, as compared)"""
     word = pc.ascii_trim(chunks, _AROUND_WORDS)  # most are one plain word, and need no pattern
     plain = pc.or_(pc.ascii_is_alpha(word), pc.ascii_is_alnum(pc.ascii_ltrim(chunks, " ")))
     hard = ~plain.to_numpy(zero_copy_only=False) | by_character
-    parts = [pieces_of(chunk) for chunk in chunks.filter(hard).to_pylist()]
+    distinct: dict[tuple[str, str], tuple[str, str]] = {}  # unspaced text has many equal pieces
+    parts = [
+        [distinct.setdefault(piece, piece) for piece in pieces(chunk, by_character)]
+        for chunk in chunks.filter(hard).to_pylist()
+    ]
     sizes = np.ones(len(chunks), np.int64)
     sizes[hard] = [len(part) for part in parts]
     chunk = owners(offsets(sizes))
     typed, folded = (
         pc.replace_with_mask(
-            easy.take(chunk),
+            pc.if_else(hard, "", easy).take(chunk),  # or a long chunk is copied for each piece
             pa.array(hard[chunk]),
             pa.array([piece[side] for part in parts for piece in part], easy.type),
         )
@@ -107,11 +109,10 @@ class Tokens:
         cut[1:-1] = blank[1:] > blank[:-1]
         cut[values.start] = True
         edges = np.flatnonzero(cut)
-        pieces_of = cache(partial(pieces, by_character=by_character))
 
         def split() -> tuple[Array, Array, pa.Array, pa.Array]:
             chunks = _cut(data, edges).dictionary_encode()
-            return chunks.indices.to_numpy(), *_split(chunks.dictionary, pieces_of, by_character)
+            return chunks.indices.to_numpy(), *_split(chunks.dictionary, by_character)
 
         chunk, sizes, typed, folded = split()
         if not sizes.all():  # punctuation that stands alone joins a neighbour
@@ -130,26 +131,55 @@ class Tokens:
         self.words = coded.dictionary  # by `code`
         self.code = coded.indices.to_numpy()[self.spelling]
         self.sizes = np.diff(self.start)
+        # Up to this size, case and punctuation count.
+        self.short = _SHORT_CHARACTERS if by_character else _SHORT_WORDS
 
     @cached_property
     def sequences(self) -> Array:
         """Each answer in the form that RapidFuzz compares fastest: a character per token."""
+        return self._sequences(self.code, slice(None))
+
+    def _sequences(self, code: Array, wanted: Array | slice) -> Array:
         whole: Sequence[Any]
-        if len(self.words) <= 0x110000:
-            whole = self.code.astype("<u4").tobytes().decode("utf-32-le", "surrogatepass")
+        if len(self.spellings) <= 0x110000:
+            whole = code.astype("<u4").tobytes().decode("utf-32-le", "surrogatepass")
         else:
-            whole = self.code.tolist()
-        return np.fromiter((whole[a:b] for a, b in pairwise(self.start.tolist())), object)
+            whole = code.tolist()
+        edges = zip(self.start[:-1][wanted].tolist(), self.start[1:][wanted].tolist(), strict=True)
+        found = np.empty(len(self.sizes), object)
+        found[wanted] = np.fromiter((whole[a:b] for a, b in edges), object)
+        return found
 
     def edits(self, i: Array, j: Array) -> Floats:
         """The fewest tokens to add, drop or replace between answers i and j."""
-        from rapidfuzz.distance import Levenshtein
-        from rapidfuzz.process import cpdist
+        return _edits(self.sequences[i], self.sequences[j])
 
-        if not len(i):
-            return np.zeros(0)
-        pairs = self.sequences[i].tolist(), self.sequences[j].tolist()
-        return cpdist(*pairs, scorer=Levenshtein.distance).astype(float)
+    @cached_property
+    def form(self) -> Array:
+        """(n_spellings,) codes that tell case and punctuation apart, but not the space before."""
+        return pc.utf8_trim_whitespace(self.spellings).dictionary_encode().indices.to_numpy()
 
     def distance(self, i: Array, j: Array) -> Floats:
-        return self.edits(i, j) / np.maximum(np.maximum(self.sizes[i], self.sizes[j]), 1)
+        """Edits over the longer length. In short fields, another case or punctuation is half an edit."""
+        edits, longer = self.edits(i, j), np.maximum(self.sizes[i], self.sizes[j])
+        if (short := longer <= self.short).any():
+            typed = self._sequences(self.form[self.spelling], self.sizes <= self.short)
+            edits[short] = (edits[short] + _edits(typed[i[short]], typed[j[short]])) / 2
+        return edits / np.maximum(longer, 1)
+
+
+def text_distance(a: Values, i: Array, b: Values, j: Array, by_character: bool = False) -> Floats:
+    if a is b:
+        return Tokens(a, by_character).distance(i, j)
+    rows, j = np.unique(j, return_inverse=True)
+    both = Tokens(Values.joined([a.take(i), b.take(rows)]), by_character)
+    return both.distance(np.arange(len(i)), len(i) + j)
+
+
+def _edits(a: Array, b: Array) -> Floats:
+    from rapidfuzz.distance import Levenshtein
+    from rapidfuzz.process import cpdist
+
+    if not len(a):
+        return np.zeros(0)
+    return cpdist(a.tolist(), b.tolist(), scorer=Levenshtein.distance).astype(float)

@@ -31,6 +31,8 @@ class Vote(NamedTuple):
 def vote(task_start: Offsets, tokens: Tokens, weight: Floats, rank: Array) -> Vote:
     """Answers are aligned heaviest first, and by `rank` where they weigh the same."""
     task = owners(task_start)
+    is_short = np.maximum.reduceat(tokens.sizes, task_start[:-1]) <= tokens.short
+    weight = np.where(is_short[task], np.sqrt(weight), weight)  # a few words show little of care
     weight = weight / np.add.reduceat(weight, task_start[:-1])[task]
     units = np.rint(weight * _UNITS).astype(np.int64) + 1
     order = np.lexsort((rank, -units, task))
@@ -40,21 +42,77 @@ def vote(task_start: Offsets, tokens: Tokens, weight: Floats, rank: Array) -> Vo
     start, token = take_groups(tokens.start, order)
     code, answer = tokens.code[token], owners(start)
     column = _columns(task_start, start, code, units, len(tokens.words))
-
     mass = units[answer]
+    column = _gathered(column, task_start, start, code, units)
     first, won = _leaders(column, code, mass)
-    leading = np.flatnonzero(code == code[first][column])
-    spelled = _leaders(column[leading], tokens.spelling[token[leading]], mass[leading])[0]
+    leads = code == code[first][column]
+    leading = np.flatnonzero(leads)
+    form = tokens.form[tokens.spelling[token[leading]]]
+    spelled, alike = _leaders(column[leading], form, mass[leading])
     column_task = task[answer[first]]
     total = np.add.reduceat(units, task_start[:-1])[column_task]
     gap = _GAP * (total - np.bincount(column, mass))
     kept = won >= gap
+    short = is_short[column_task]
+    if (narrow := short & kept & (_GAP * won <= gap)).any():
+        anchor = leads & (_GAP * won > total - won)[column]
+        kept[narrow] = ~_outvoted(start, anchor, ~leads & kept[column])[first[narrow]]
+    won = np.where(short, alike, won)
     return Vote(
         offsets(np.bincount(column_task, minlength=len(n_answers))),
         token[leading[spelled]],
         kept,
-        np.maximum(won, gap) / (total - gap * (1 / _GAP - 1)),
+        np.where(kept, won, gap) / (total - gap * (1 / _GAP - 1)),
     )
+
+
+def _gathered(
+    column: Array, task_start: Offsets, start: Offsets, code: Array, units: Array
+) -> Array:
+    """The columns, after each stray word has moved to a fuller one that its answer skipped beside it.
+
+    An answer that is aligned early cannot know which columns the later ones will fill.
+    """
+    answer, task = owners(start), owners(task_start)
+    mass, total = units[answer], np.add.reduceat(units, task_start[:-1])[task]
+    filled = np.bincount(column, mass)
+    stray = np.flatnonzero(2 * (filled[column] - mass) < total[answer])
+    if not len(stray):
+        return column
+    keys = column[stray] * (int(code.max()) + 1) + code[stray]
+    _, word, count = np.unique(keys, return_inverse=True, return_counts=True)
+    stray = stray[count[word] == 1]
+    ends = np.zeros(len(task_start), np.int64)  # task i has the columns ends[i]:ends[i + 1]
+    spoken = np.diff(start) > 0
+    np.maximum.at(ends, task[spoken] + 1, column[start[1:][spoken] - 1] + 1)
+    ends, own = np.maximum.accumulate(ends), answer[stray]
+    for step, is_outermost, edge in (
+        (-1, stray == start[own], ends[task[own]] - 1),
+        (1, stray == start[own + 1] - 1, ends[task[own] + 1]),
+    ):
+        wall = np.where(is_outermost, edge, column[(stray + step) % len(column)])
+        reach = offsets(step * (wall - column[stray]) - 1)
+        token = stray[mover := owners(reach)]
+        to = column[token] + step * (np.arange(len(token)) - reach[mover] + 1)
+        fuller = filled[to] > filled[column[token]] - mass[token]
+        token, to = token[fuller], to[fuller]
+        order = np.lexsort((-filled[to], token))
+        best = order[np.diff(token[order], prepend=-1) > 0]
+        np.subtract.at(filled, column[token[best]], mass[token[best]])
+        np.add.at(filled, to[best], mass[token[best]])
+        column[token[best]] = to[best]
+    return (np.cumsum(np.bincount(column) > 0) - 1)[column]
+
+
+def _outvoted(start: Offsets, anchor: Mask, lost: Mask) -> Mask:
+    """(n_tokens,) whether another word beat one of those between the same two anchors of its answer.
+
+    Where one typed "AB 12" and another "AB12", the spare word belongs to a reading that lost.
+    """
+    opens = np.append(anchor, True)
+    opens[start] = True
+    stretch = np.cumsum(opens[:-1])
+    return (np.bincount(stretch, lost) > 0)[stretch]
 
 
 def _columns(task_start: Offsets, start: Offsets, code: Array, units: Array, n_codes: int) -> Array:
