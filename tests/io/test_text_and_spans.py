@@ -254,4 +254,4 @@ def test_prodigy_blocks_with_a_reject_are_votes_beside_a_comment(tmp_path):
     export = prodigy("blocks", [{"user_input": "hm"}, {}, {"user_input": "no", "answer": "reject"}])
     with pytest.warns(UserWarning, match="--kind text"):
         assert rows(read(export, tmp_path), "label") == [("accept",), ("accept",), ("reject",)]
-    assert read(export, tmp_path, kind="text").n_answers == 1
+    assert rows(read(export, tmp_path, kind="text"), "label") == [("hm",), ("",)]
