@@ -30,7 +30,7 @@ _TIE = 0.8  # the first chance of a span that half marked, as people miss more t
 _SUPPORT = 2.0  # log odds for a second mark, as readers miss hard spans together
 _CUT = 0.45  # F1 gains from a span whose chance is over half the F1
 _CENTRAL = 10.0  # log odds for each mark that a span is nearer to than its rival is
-_PRIOR_REPLIES = np.array([[[2, 0.5, 0.5, 0.5, 0.5]], [[0.5, 0.25, 0.25, 0.25, 2]]])
+_PRIOR_REPLIES = np.array([[[6, 1, 1, 1, 1]], [[1, 0.5, 0.5, 0.5, 6]]])
 _PRIOR_MARKS = np.array([[1], [5]])
 
 

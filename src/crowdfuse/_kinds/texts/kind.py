@@ -156,6 +156,8 @@ def _word_confidence(values: Values) -> pa.Array:
     sizes = pc.binary_length(tokens.spellings).to_numpy()[tokens.spelling]
     before = offsets(sizes)
     first = before[:-1] + (values.start - before[tokens.start])[owners(tokens.start)]
-    edges = np.union1d(first, values.start[values.start < values.start[-1]])
+    is_edge = np.zeros(values.start[-1] + 1, bool)
+    is_edge[first] = is_edge[values.start] = True
+    edges = np.flatnonzero(is_edge[:-1])
     least = np.minimum.reduceat(values["confidence"], edges)[np.searchsorted(edges, first)]
     return as_lists(tokens.sizes, least.astype(float).round(2))
