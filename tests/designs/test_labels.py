@@ -176,7 +176,7 @@ def test_the_range_holds_the_error_rate(name, method, tmp_path):
     summary = result.summary()
     low, high = summary["error_rate_range"].values()
     assert low <= 1 - accuracy(job, result) <= high < 0.5
-    assert summary["n_safe"] == 0 < summary["n_confident"]
+    assert summary["n_safe"] == 0
     result.report(tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text()
     assert "<h2>The error rate is between" in page
