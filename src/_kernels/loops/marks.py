@@ -124,3 +124,47 @@ def match_marks(
                     partner[out + end] = partner[out + via[end]]
                 gain[out + end] = offer[end]
                 end = via[end]
+
+
+def nearest_points(
+    a: Matrix,  # (n_a, 2)
+    a_first: Offsets,  # (n_pairs,) where each pair's list starts
+    start: Offsets,  # (n_pairs + 1,) the pairs' points of a, in the outputs
+    b: Matrix,  # sorted by x within a list
+    b_first: Offsets,
+    b_stop: Offsets,
+    far: float,
+    nearest: Out[Offsets],  # (start[-1],) the point's place in its list of b, or -1
+    squares: Out[Matrix],  # (start[-1], 2) the squared distances to that and the next, or `far`
+) -> None:
+    """For each pair of lists, each point's two nearest in the other. Of equally near ones, the first."""
+    for p in range(a_first.shape[0]):
+        for out in range(start[p], start[p + 1]):
+            i = a_first[p] + out - start[p]
+            low = b_first[p]
+            high = b_stop[p]
+            while low < high:
+                middle = (low + high) >> 1
+                if b[middle, 0] < a[i, 0]:
+                    low = middle + 1
+                else:
+                    high = middle
+            best = far
+            second = far
+            found = b_first[p] - 1
+            for side in range(2):
+                j = low - side
+                while j >= b_first[p] and j < b_stop[p]:
+                    dx = b[j, 0] - a[i, 0]
+                    if dx * dx > second:
+                        break
+                    dy = b[j, 1] - a[i, 1]
+                    square = dx * dx + dy * dy
+                    second = min(second, max(best, square))
+                    if square < best or (square == best and j < found):
+                        best = square
+                        found = j
+                    j += 1 - 2 * side
+            nearest[out] = found - b_first[p]
+            squares[out, 0] = best
+            squares[out, 1] = second

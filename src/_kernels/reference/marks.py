@@ -53,6 +53,27 @@ def match_marks(
             partner[start[p] + j] = np.where(gains[i, j] > 0, a_first[p] + i, -1)
 
 
+def nearest_points(
+    a: Matrix,
+    a_first: Offsets,
+    start: Offsets,
+    b: Matrix,
+    b_first: Offsets,
+    b_stop: Offsets,
+    far: float,
+    nearest: Out[Offsets],
+    squares: Out[Matrix],
+) -> None:
+    nearest[:], squares[:] = -1, far
+    pair = np.repeat(np.arange(len(a_first)), np.diff(start))
+    points, sizes = a[a_first[pair] + np.arange(len(pair)) - start[pair]], (b_stop - b_first)[pair]
+    for k in range(sizes.max(initial=0)):
+        own = np.flatnonzero(sizes > k)
+        square = ((points[own] - b[b_first[pair[own]] + k]) ** 2).sum(axis=1)
+        nearest[own[square < squares[own, 0]]] = k
+        squares[own] = np.sort(np.column_stack([squares[own], square]), axis=1)[:, :2]
+
+
 def _similarity(a: Matrix, b: Matrix, radius: float) -> Vector:
     gap = a[:, :2] - b[:, :2]
     if radius > 0:
