@@ -614,3 +614,21 @@ def match_marks(job):
         "partner": np.zeros(len(b), np.int64),
         "gain": job.positive(len(b)),
     }
+
+
+@inputs()
+def nearest_points(job):
+    """Whole numbers, so that points tie. Some lists are empty."""
+    start, edges = offsets(job.sizes[::-1]), offsets(2 * job.sizes - 2)
+    a, b = (job.below(6, 2 * n).reshape(n, 2) * 1.0 for n in (start[-1], edges[-1]))
+    return {
+        "a": a,
+        "a_first": start[:-1],
+        "start": start,
+        "b": b[np.argsort(b[:, 0])],
+        "b_first": edges[:-1],
+        "b_stop": edges[1:],
+        "far": 1e300,
+        "nearest": np.zeros(len(a), np.int64),
+        "squares": np.ones_like(a),
+    }

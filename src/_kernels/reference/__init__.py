@@ -8,7 +8,7 @@ from .factors import multiplicative_update, sweep_answers
 from .grouping import group_by, last_of_key
 from .hashing import number_keys, text_keys
 from .logistic import add_meetings, glad_odds, glad_step, noisy_comparisons
-from .marks import match_marks
+from .marks import match_marks, nearest_points
 from .matching import add_worker_gradients, matching_odds, matching_slopes, prior_loss
 from .numbers import number_sweep
 from .pairs import products_to_affinities, worker_products
@@ -46,6 +46,7 @@ __all__ = [
     "matching_odds",
     "matching_slopes",
     "multiplicative_update",
+    "nearest_points",
     "noisy_comparisons",
     "normalise_counts",
     "number_keys",
