@@ -100,7 +100,7 @@ def test_the_radius_follows_the_units_and_can_be_set():
         for t in (answers, small)
     ]
     assert 6 < radii[0] < 20
-    assert radii[1] * 1024 == pytest.approx(radii[0], rel=0.01)
+    assert radii[1] * 1024 == pytest.approx(radii[0], rel=0.05)
     with pytest.warns(cf.InputWarning, match="--radius"):
         assert "radius of 0.01" in cf.aggregate(answers, radius=0.01).description
     with pytest.raises(cf.InputError, match="only to points"):

@@ -10,6 +10,7 @@ from ..._base.groups import group_by, offsets, owners, take_groups
 from ..._base.types import Array, Floats
 from ..._core.crowd import Crowd
 from .geometry import Lists, answer_keys, matched
+from .scatter import Radius, zoomed
 
 _LEAST_IOU = 0.3
 _PULL = 0.1  # a cluster's gain for the log of its size
@@ -21,12 +22,13 @@ class Clusters(NamedTuple):
 
     crowd: Crowd
     radius: float
+    zoom: Floats  # (n_tasks,) by which the crowd's coordinates were divided
     answer: Array  # (n_marks,)
     cluster: Array  # (n_marks,)
     task: Array  # (n_clusters,) sorted
     size: Array  # (n_clusters,)
     mean: Floats  # (n_clusters, 4 or 2)
-    real: Floats  # (n_clusters,) the chance that it is an object, which fitting updates
+    real: Floats  # (n_clusters,) the chance that it is an object
 
     def by_cluster(self, values: Array) -> Floats:
         return np.bincount(self.cluster, values, len(self.size)).astype(float, copy=False)
@@ -43,9 +45,10 @@ class Clusters(NamedTuple):
         return self.crowd.by_worker(self.by_answer(values))
 
 
-def clustered(crowd: Crowd, radius: float) -> Clusters:
+def clustered(crowd: Crowd, within: Radius) -> Clusters:
     """Each task's answers join in turn, the fullest first, by matching their marks to the clusters'
     means. In a second pass each leaves and joins again."""
+    (crowd, zoom), radius = zoomed(crowd, within), within.usual
     marks, start = Lists.of(crowd.values), crowd.values.start
     assert start is not None
     order = np.lexsort((answer_keys(crowd), -crowd.values.sizes, crowd.task))
@@ -90,6 +93,7 @@ def clustered(crowd: Crowd, radius: float) -> Clusters:
     return Clusters(
         crowd,
         radius,
+        zoom,
         owners(start).astype(np.intp),
         code[cluster],
         task,

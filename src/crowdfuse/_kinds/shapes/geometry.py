@@ -13,6 +13,7 @@ from ..._core.crowd import Crowd
 from ..._core.values import Values
 
 COORDINATES = ("x", "y", "width", "height")
+FAR = 1e300  # the squared distance to a point that is not there
 _OTHER_CLASS = 0.5  # of the similarity, between answers
 _COUNT_FIRST = 1e5  # a bonus by which one more match outweighs any closeness
 
@@ -70,6 +71,14 @@ def hits(found: Lists, truth: Lists, radius: float, least: float) -> Matches:
     bonus = np.full(len(found.place), _COUNT_FIRST)
     pairs = matched(found, truth, radius * (1 + 1e-12), least * (1 - 1e-12), 0.0, bonus)
     return pairs._replace(gain=np.maximum(pairs.gain - _COUNT_FIRST, 0))
+
+
+def nearest_points(a: Lists, b: Lists) -> tuple[Offsets, Array, Floats]:
+    """(start, nearest, squares) of the kernel of that name. Each list of `b` is sorted by x."""
+    start = offsets(a.stop - a.first)
+    nearest, squares = np.empty(start[-1], np.int64), np.empty((start[-1], 2))
+    kernels.nearest_points(a.place, a.first, start, b.place, b.first, b.stop, FAR, nearest, squares)
+    return start, nearest, squares
 
 
 def shape_distance(radius: float, a: Values, i: Array, b: Values, j: Array) -> Floats:

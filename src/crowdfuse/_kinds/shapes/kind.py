@@ -5,7 +5,6 @@ from __future__ import annotations
 import copy
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from operator import itemgetter
 from typing import IO, Any, ClassVar
 
 import numpy as np
@@ -25,12 +24,13 @@ from ..._data.partitioned import AnyAnswers
 from ..._structured.coco import coco_file
 from ..._structured.kind import precision_and_recall
 from ..._structured.marks import MarksKind
-from ..._structured.weights import Distance, by_task, compared, fit_weights
+from ..._structured.weights import Compared, Distance, by_task, compare, fit_weights
 from ..._structured.workers import judge_by_distance
-from .default import Candidates, against_results, best_cut, fit_objects, kept_objects
+from .default import Candidates, Correction, against_results, best_cut, fit_objects, kept_objects
 from .geometry import Lists, hits, shape_distance
 from .outputs import box_annotations, point_annotations, shape_sketches
-from .radius import check_piles, check_radius, estimated_radius, highest_pile, scoring_radius
+from .radius import check_piles, check_radius, highest_pile, scoring_radius
+from .scatter import Radius, estimated_radius, scaled, zoomed_distance
 
 _FURTHEST = 1e7  # pixels; a scan of a whole slide has about 1e5
 
@@ -46,13 +46,13 @@ class _Shapes(MarksKind):
         "gold_skill": "On gold",
     }
 
-    def radius_for(self, crowd: AnyCrowd) -> float:
+    def radius_for(self, crowd: AnyCrowd) -> Radius:
         radius = self._radius_of(crowd)
-        check_piles(crowd.total(_highest_pile, radius).value)
+        check_piles(crowd.total(_highest_pile, radius.usual).value)
         return radius
 
-    def _radius_of(self, crowd: AnyCrowd) -> float:
-        return 0.0
+    def _radius_of(self, crowd: AnyCrowd) -> Radius:
+        return Radius(0.0)
 
     def faults(self, marks: Mapping[str, Floats]) -> Iterator[tuple[Mask, str]]:
         for name in self.numbers:
@@ -60,16 +60,17 @@ class _Shapes(MarksKind):
             yield np.abs(marks[name]) > _FURTHEST, cause
 
     def distance(self, crowd: AnyCrowd) -> Distance:
-        return partial(shape_distance, self.radius_for(crowd))
+        return partial(zoomed_distance, self.radius_for(crowd))
 
     def auto(self, crowd: AnyCrowd, engine: Engine, settings: Settings) -> Estimate:
-        radius = self.radius_for(crowd)
-        candidates, shifts = fit_objects(crowd, engine, radius)
-        results = candidates.map(_results, shifts, best_cut(candidates, shifts))
-        posterior = by_task(crowd, results, itemgetter(1))
-        chunks = compared(crowd, engine, partial(shape_distance, radius))
+        estimated = self.radius_for(crowd)
+        radius = estimated.usual
+        candidates, correction = fit_objects(crowd, engine, estimated)
+        results = candidates.map(_results, correction, best_cut(candidates, correction))
+        posterior = by_task(crowd, results, _in_pixels)
+        chunks = candidates.map(_compared)
         judgement = judge_by_distance(chunks, fit_weights(crowd, chunks), self.chance)
-        n, marks, objects, matches, offset = results.sum(self._record, radius)
+        n, marks, objects, matches, offset = results.sum(self._record)
         with np.errstate(invalid="ignore"):
             columns = {
                 "recall": matches / objects,
@@ -79,6 +80,9 @@ class _Shapes(MarksKind):
         own = {name: pa.array(column, from_pandas=True) for name, column in columns.items()}
         details = {"judgement": judgement._replace(columns=judgement.columns | own)}
         within = f" within a radius of {radius:g}" if radius else ""
+        if len(estimated.zooms) > 1:
+            least, most = (radius * zoom(estimated.zooms) for zoom in (min, max))
+            within += f" (from {least:g} to {most:g}, by image)"
         description = f"auto: matched the {self.name}{within} and weighed the workers"
         warnings = []
         if marks.sum() >= 20 and matches.sum() < 0.25 * marks.sum():
@@ -87,12 +91,11 @@ class _Shapes(MarksKind):
                 f"only {matches.sum() / marks.sum():.0%} of the {self.name} lie on an object of the result or"
                 f" the gold. Check that all have the same units and classes, and check {advice}"
             )
-        notes = ["the confidences cannot count objects that every worker overlooked"]
-        return Estimate(posterior, judgement.skill, {}, description, notes, details, warnings)
+        return Estimate(posterior, judgement.skill, {}, description, [], details, warnings)
 
-    def _record(self, results: tuple[Crowd, TaskValues], radius: float) -> Floats:
-        crowd, posterior = results
-        return against_results(crowd, self.pin_gold(crowd, posterior), radius)
+    def _record(self, results: tuple[Candidates, TaskValues]) -> Floats:
+        found, posterior = results
+        return against_results(found, self.pin_gold(found.crowd, posterior))
 
     def sketches(self, answers: Answers, posterior: Any, texts: list[str | None]) -> list[Sketch]:
         return shape_sketches(answers, posterior.values, self.mark_noun)
@@ -172,11 +175,11 @@ class Points(_Shapes):
         kind._radius = float(radius)
         return kind
 
-    def _radius_of(self, crowd: AnyCrowd) -> float:
+    def _radius_of(self, crowd: AnyCrowd) -> Radius:
         if self._radius is None:
             return estimated_radius(crowd)
         check_radius(crowd, self._radius)
-        return self._radius
+        return Radius(self._radius)
 
     def exported(self, answers: AnyAnswers, estimate: Estimate) -> Callable[[IO[bytes]], object]:
         return coco_file(
@@ -203,8 +206,21 @@ def _highest_pile(crowd: Crowd, radius: float) -> Largest:
     return highest_pile(crowd.values, radius)
 
 
-def _results(found: Candidates, shifts: Floats, cut: float) -> tuple[Crowd, TaskValues]:
-    return found.crowd, kept_objects(found, shifts, cut)
+def _results(
+    found: Candidates, correction: Correction, cut: float
+) -> tuple[Candidates, TaskValues]:
+    return found, kept_objects(found, correction, cut)
+
+
+def _in_pixels(results: tuple[Candidates, TaskValues]) -> TaskValues:
+    found, posterior = results
+    if (found.zoom == 1).all():
+        return posterior
+    return TaskValues(scaled(posterior.values, found.zoom), posterior.confidence)
+
+
+def _compared(found: Candidates) -> Compared:
+    return compare(found.crowd, partial(shape_distance, found.radius))
 
 
 def _counts(found: Values, truth: Values, radius: float, least: float) -> Floats:
