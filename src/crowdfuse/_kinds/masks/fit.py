@@ -1,10 +1,10 @@
-"""The default method for masks: the core's weights, and then a vote on each pixel."""
+"""The default method for masks: a weighted vote on each pixel."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from ..._base.types import Array, Floats
+from ..._base.types import Array, Floats, Mask
 from ..._core.chunks import Chunks
 from ..._core.crowd import Crowd
 from ..._core.estimator import Estimate
@@ -12,16 +12,19 @@ from ..._core.partitioned import AnyCrowd
 from ..._core.values import TaskValues
 from ..._structured.weights import Compared, Weights, by_task, closest, fit_weights
 from ..._structured.workers import judge_by_distance
-from .models import mask_distance, shared_pixels, vote
+from .ballots import fit_habits, shares_of_vote
+from .models import mask_distance, shared_pixels, vote, with_unanimous
 
-_TIE_BREAK = 0.01  # of skill on the weights, which are equal where every task has two answers
+_HARDLY_ANY = 0.05  # empty answers in the job, for each answer to a task on which no pixel wins
 _SHARED_ERROR = 1.5
 
 
 def fit_masks(crowd: AnyCrowd, chunks: Chunks[Compared]) -> Estimate:
     weights = fit_weights(crowd, chunks)
     judgement = judge_by_distance(chunks, weights, 1.0)
-    posterior = by_task(crowd, chunks, _merged, weights, judgement.skill.round(4))
+    voted = chunks.map(_voted, weights, fit_habits(chunks, crowd.n_workers))
+    n_empty, n_scattered = voted.sum(_doubtful_answers)
+    posterior = by_task(crowd, voted, _merged, weights, n_empty < _HARDLY_ANY * n_scattered)
     sums = crowd.total(_against_results, posterior)
     with np.errstate(invalid="ignore"):
         precision, recall = sums[:2] / sums[2:]
@@ -43,15 +46,36 @@ def discounted(agreed: Floats, n_answers: Array) -> Floats:
     return agreed ** np.clip(1 + 2 / n_answers, _SHARED_ERROR, 2)
 
 
-def _merged(chunk: Compared, weights: Weights, skill: Floats) -> TaskValues:
-    crowd = chunk.crowd
-    share = weights.of_answers(chunk)[0] * (1 + _TIE_BREAK * skill[crowd.worker])
-    share /= crowd.by_task(share)[crowd.task]
-    found = vote(crowd.values, crowd.task_start, share)
+def _voted(chunk: Compared, weights: Weights, habits: Floats) -> tuple[Compared, TaskValues]:
+    crowd, share = chunk.crowd, weights.of_answers(chunk)[0]
+    found = vote(crowd.values, crowd.task_start, shares_of_vote(crowd, habits))
+    if crowd.n_classes > 1:
+        found = with_unanimous(
+            found, crowd.values, crowd.task_start, closest(chunk, weights).values
+        )
     apart = mask_distance(crowd.values, np.arange(crowd.n_answers), found, crowd.task)
-    merged = TaskValues(found, 1 - weights.expected_error(crowd, crowd.by_task(share * apart)))
-    # Where most saw something but no pixel has a majority, one answer is a better guess than nothing.
-    scattered = (found.sizes == 0) & (crowd.by_task(share * (crowd.values.sizes > 0)) > 0.5)
+    return chunk, TaskValues(found, 1 - weights.expected_error(crowd, crowd.by_task(share * apart)))
+
+
+def _scattered(crowd: Crowd, merged: TaskValues) -> Mask:
+    """(n_tasks,) where most saw something, but no pixel won."""
+    return (merged.values.sizes == 0) & (
+        2 * crowd.by_task(crowd.values.sizes > 0) > crowd.task_sizes
+    )
+
+
+def _doubtful_answers(voted: tuple[Compared, TaskValues]) -> Array:
+    """(those that are empty, those to scattered tasks)"""
+    crowd = voted[0].crowd
+    return np.array(
+        [(crowd.values.sizes == 0).sum(), crowd.task_sizes @ _scattered(crowd, voted[1])]
+    )
+
+
+def _merged(voted: tuple[Compared, TaskValues], weights: Weights, never_empty: bool) -> TaskValues:
+    """If every image seems to hold something, one answer is a better guess than nothing."""
+    chunk, merged = voted
+    scattered = never_empty & _scattered(chunk.crowd, merged)
     return merged.replaced(scattered, closest(chunk, weights)) if scattered.any() else merged
 
 

@@ -102,3 +102,31 @@ def unlabelled(masks: Values) -> Values:
     """Each mask's classes as one."""
     plain = masks.with_fields(label=np.full_like(masks["label"], -1))
     return united(plain, np.arange(len(masks.sizes) + 1))
+
+
+def with_unanimous(found: Values, masks: Values, groups: Offsets, fallback: Values) -> Values:
+    """`found`, and the pixels that a whole group marked though no class won, in `fallback`'s classes."""
+    n, every = np.diff(groups), np.arange(len(groups) - 1)
+    group = np.append(owners(groups), every)
+    order = np.argsort(group, kind="stable")
+    both = unlabelled(Values.joined([masks, found])).take(order)
+    lost = vote(
+        both, offsets(n + 1), np.append(0.5 / (n - 0.5)[owners(groups)], -np.ones(len(n)))[order]
+    )
+    if not lost.sizes.any():
+        return found
+    assert fallback.start is not None
+    assert lost.start is not None
+    # Each run of `fallback` is cut to the lost runs that it meets.
+    image, lost_image = (owners(own.start).astype(np.int64) << _BITS for own in (fallback, lost))
+    first = np.searchsorted(lost_image + lost["stop"], image + fallback["start"], "right")
+    start = offsets(np.searchsorted(lost_image + lost["start"], image + fallback["stop"]) - first)
+    run = owners(start)
+    piece = first[run] + np.arange(len(run)) - start[run]
+    fields = {name: fallback[name][run] for name in FIELDS}
+    fields["start"] = np.maximum(fields["start"], lost["start"][piece])
+    fields["stop"] = np.minimum(fields["stop"], lost["stop"][piece])
+    pairs = Values.joined([found, Values(fields, start[fallback.start])])
+    return united(
+        pairs.take(np.column_stack([every, every + len(n)]).ravel()), 2 * np.arange(len(groups))
+    )

@@ -1,0 +1,95 @@
+"""What a worker's marks count for in the vote on a pixel, and what their blanks count against it.
+
+Overlooking a region says nothing against the regions that one did mark, so the two have separate weights.
+The share of a's pixels that b has too is taken to be a's precision times b's recall. Two workers who meet
+only each other cannot show which of them errs; their marks and blanks then weigh the same, as in a plain vote.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._base.types import Array, Floats
+from ..._core.chunks import Chunks
+from ..._core.crowd import Crowd
+from ..._structured.weights import Compared
+from .models import areas
+
+_ROUNDS = 6
+_PRIOR_ANSWERS = 4.0
+_POWER = 2  # that makes weights of a precision and a recall
+_NOT_ALONE = 0.499  # of a task's vote
+
+
+class _Overlaps(NamedTuple):
+    """Each answer that marked something, against each other answer and the gold."""
+
+    marker: Array  # workers. The gold is one more, whose precision and recall are 1
+    other: Array
+    share: Floats  # of the marker's pixels
+    weight: Floats  # which adds up to about 1 for an answer
+
+
+def fit_habits(chunks: Chunks[Compared], n_workers: int) -> Floats:
+    """(2, n_workers) precision and recall, relative to the usual ones."""
+    overlaps, habits = chunks.map(_overlaps), np.ones((2, n_workers + 1))
+    for _ in range(_ROUNDS):
+        total, mass = overlaps.sum(_least_squares, habits)[..., :-1]
+        usual = (total.sum() + 0.5) / (mass.sum() + 0.5)
+        prior = _PRIOR_ANSWERS * usual**2
+        fitted = (total + prior * usual) / (mass + prior)
+        # Both factors move at once, so each goes half the way.
+        habits[:, :-1] = np.sqrt(habits[:, :-1] * fitted)
+    # Only products are known. They are split so that a typical worker's mark offsets such a worker's blank.
+    habits = habits[:, :-1]
+    return (habits / (habits @ (total[0] + 1e-9) / (total[0] + 1e-9).sum())[:, None]).round(9)
+
+
+def shares_of_vote(crowd: Crowd, habits: Floats) -> Floats:
+    """(n_answers,) for `vote`: a pixel is kept if its marks, and half an answer, outweigh its blanks.
+
+    With equal weights, that keeps what at least half marked. One answer of three or more never suffices.
+    """
+    marks, blanks = habits[:, crowd.worker] ** _POWER
+    blanks = np.minimum(blanks, 1)  # even the most thorough worker overlooks what two others found
+    needed = crowd.by_task(blanks) - crowd.by_task(marks + blanks) / (4 * crowd.task_sizes)
+    share = (marks + blanks) / (2 * np.maximum(needed, 1e-9))[crowd.task]
+    return np.minimum(share, np.where(crowd.task_sizes > 2, _NOT_ALONE, 1)[crowd.task])
+
+
+def _overlaps(chunk: Compared) -> _Overlaps:
+    crowd, known = chunk.crowd, np.flatnonzero(~np.isnan(chunk.to_gold))
+    area, worker = areas(crowd.values), crowd.worker
+    first, second, distance = chunk.first, chunk.second, chunk.distance
+    weight = 1 / np.bincount(np.append(first, second), minlength=crowd.n_answers)[first]
+    if len(known):
+        area = np.append(area, areas(crowd.gold.values))
+        worker = np.append(worker, np.full(crowd.n_tasks, crowd.n_workers))
+        first, second = (
+            np.append(first, known),
+            np.append(second, crowd.n_answers + crowd.task[known]),
+        )
+        distance, weight = (
+            np.append(distance, chunk.to_gold[known]),
+            np.append(weight, np.ones(len(known))),
+        )
+    both = (1 - distance) / (2 - distance) * (area[first] + area[second])
+    a, b = np.append(first, second), np.append(second, first)
+    own = area[a] > 0
+    return _Overlaps(
+        worker[a[own]],
+        worker[b[own]],
+        np.tile(both, 2)[own] / area[a[own]],
+        np.tile(weight, 2)[own],
+    )
+
+
+def _least_squares(overlaps: _Overlaps, habits: Floats) -> Floats:
+    """(2, 2, n_workers + 1) the two sums of the slope, for precision and for recall."""
+    marker, other, share, weight = overlaps
+    sides = (marker, habits[1, other]), (other, habits[0, marker])
+    n = habits.shape[1]
+    totals = [np.bincount(own, weight * x * share, n) for own, x in sides]
+    return np.array([totals, [np.bincount(own, weight * x * x, n) for own, x in sides]], float)
