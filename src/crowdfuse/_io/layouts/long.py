@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from ..._base.errors import InputError, shown
-from ..._base.lazy import pa
+from ..._base.lazy import pa, pc
 from ..._data.kind import DEFAULT_KIND, KINDS, Kind
 from ..._data.rows import Options, Rows
 from ..._data.spelling import numbers_in
@@ -199,15 +199,12 @@ def marks_kind(table: Table, options: Options) -> Kind | None:
         return kind
     any_rows = kind.in_one_row or len(own) > 3
     pair = codes(rest, [*task, *([] if any_rows or worker is None else [worker])])
-    numeric = all(
-        np.isfinite(numbers_in(words(sample, i).combine_chunks(), decimal_comma=True)).mean() > 0.3
-        for i in own[:1]
-    )
-    return (
-        kind
-        if numeric and _n_distinct(pair, codes(sample, own)) > 1.1 * _n_distinct(pair)
-        else None
-    )
+    number = np.isfinite(numbers_in(words(sample, own[0]).combine_chunks(), decimal_comma=True))
+    # Rows that mark nothing say nothing of the kind, and may be most of the job.
+    said = number | (pc.utf8_length(words(rest, rest.matching(LABEL)[0])).to_numpy() > 0)
+    pair, place = pair[said], codes(sample, own)[said]
+    numeric = number.sum() > 0.3 * said.sum()
+    return kind if numeric and _n_distinct(pair, place) > 1.1 * _n_distinct(pair) else None
 
 
 def _own_columns(table: Table, kind: Kind) -> list[int]:
