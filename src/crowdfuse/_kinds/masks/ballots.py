@@ -2,7 +2,7 @@
 
 Overlooking a region says nothing against the regions that one did mark, so the two have separate weights.
 The share of a's pixels that b has too is taken to be a's precision times b's recall. Two workers who meet
-only each other cannot show which of them errs; their marks and blanks then weigh the same, as in a plain vote.
+only each other cannot show which of them errs; the result is then that of a plain vote.
 """
 
 from __future__ import annotations

@@ -118,7 +118,7 @@ def with_unanimous(found: Values, masks: Values, groups: Offsets, fallback: Valu
     assert fallback.start is not None
     assert lost.start is not None
     # Each run of `fallback` is cut to the lost runs that it meets.
-    image, lost_image = (owners(own.start).astype(np.int64) << _BITS for own in (fallback, lost))
+    image, lost_image = (owners(x).astype(np.int64) << _BITS for x in (fallback.start, lost.start))
     first = np.searchsorted(lost_image + lost["stop"], image + fallback["start"], "right")
     start = offsets(np.searchsorted(lost_image + lost["start"], image + fallback["stop"]) - first)
     run = owners(start)

@@ -26,6 +26,8 @@ _DISPROVED = 0.15  # the chance of being there, below which half the answers do 
 _PRIOR_UNSEEN = 3.0  # objects
 _SIZES = 4  # clusters of one mark, two, three, and more
 _SHIFTS = np.linspace(-4, 4, 81)  # of the log-odds, from which gold chooses
+# A few corrections can pass for a random sample, and would vouch for every lone mark. So a rise needs more.
+_LOG_PRIOR = -((_SHIFTS / np.where(_SHIFTS > 0, 0.5, 1)) ** 2) / 2
 
 
 class Candidates(NamedTuple):
@@ -61,7 +63,7 @@ def fit_objects(
     if not crowd.n_gold:
         return candidates, Correction(np.zeros(_SIZES), 1.0)
     likelihood, (unseen, expected) = candidates.sum(_against_gold)
-    shifts = _SHIFTS[(likelihood - _SHIFTS**2 / 2).argmax(axis=1)]
+    shifts = _SHIFTS[(likelihood + _LOG_PRIOR).argmax(axis=1)]
     return candidates, Correction(
         shifts, (max(unseen, 0) + _PRIOR_UNSEEN) / (expected + _PRIOR_UNSEEN)
     )

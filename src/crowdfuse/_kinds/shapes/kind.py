@@ -15,6 +15,7 @@ from ..._core.chunks import Largest
 from ..._core.crowd import Crowd
 from ..._core.engine import Engine
 from ..._core.estimator import Estimate, Settings
+from ..._core.gold_sample import gold_mask, rank_score
 from ..._core.partitioned import AnyCrowd
 from ..._core.values import TaskValues, Values
 from ..._data.answers import Answers
@@ -78,7 +79,10 @@ class _Shapes(MarksKind):
                 "offset": offset / matches,
             }
         own = {name: pa.array(column, from_pandas=True) for name, column in columns.items()}
-        details = {"judgement": judgement._replace(columns=judgement.columns | own)}
+        details = {
+            "judgement": judgement._replace(columns=judgement.columns | own),
+            "radius": estimated,
+        }
         within = f" within a radius of {radius:g}" if radius else ""
         if len(estimated.zooms) > 1:
             least, most = (radius * zoom(estimated.zooms) for zoom in (min, max))
@@ -92,6 +96,17 @@ class _Shapes(MarksKind):
                 f" the gold. Check that all have the same units and classes, and check {advice}"
             )
         return Estimate(posterior, judgement.skill, {}, description, [], details, warnings)
+
+    def picked(self, crowd: AnyCrowd, blind: Estimate) -> str:
+        if how := super().picked(crowd, blind):
+            return how
+        # Mistakes that fall at random leave some tasks without any. Corrections have about one each.
+        mistakes = crowd.gather(crowd.each(_mistakes, blind.posterior, blind.details["radius"]))
+        known = gold_mask(crowd)
+        if not mistakes[known].all() or (-np.expm1(-mistakes[known].mean())) ** known.sum() > 0.1:
+            return ""
+        confidence = crowd.gather(crowd.each(self.confidence, blind.posterior))
+        return "mostly corrections" if rank_score(confidence, known) < 0 else ""
 
     def _record(self, results: tuple[Candidates, TaskValues]) -> Floats:
         found, posterior = results
@@ -200,6 +215,16 @@ class Points(_Shapes):
             }
 
         return scores
+
+
+def _mistakes(crowd: Crowd, blind: TaskValues, radius: Radius) -> Floats:
+    """(n_tasks,) the fewest marks to add, remove or change, to make each result its gold."""
+    if not crowd.n_gold:
+        return np.zeros(crowd.n_tasks)
+    found, gold = blind.values, crowd.gold.values
+    least = 0.0 if radius.usual else 0.5
+    pairs = hits(Lists.of(found), Lists.of(gold), radius.usual * max(radius.zooms), least)
+    return np.maximum(found.sizes, gold.sizes) - pairs.by_pair(pairs.partner >= 0)
 
 
 def _highest_pile(crowd: Crowd, radius: float) -> Largest:
