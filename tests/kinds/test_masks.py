@@ -183,6 +183,19 @@ def test_nothing_wins_only_if_most_marked_nothing():
     assert scattered["confidence"] < 0.3
 
 
+def test_scattered_marks_give_nothing_where_images_can_be_empty():
+    answers = table("0 4 44", "10 4 34", "20 4 24", "48", "48", "48", task=[*"aaabbb"])
+    assert cf.aggregate(answers, kind="mask").labels == {"a": [], "b": []}
+
+
+def test_what_everyone_marked_outlasts_a_dispute_about_its_class():
+    cells = ["2 8 38", "3 8 37", "4 8 36", *["20 4 24"] * 3]
+    answers = table(*cells, worker=[*"uvwuvw"], label=[*"abcddd"])
+    rows = cf.aggregate(answers, kind="mask").tasks.to_pylist()
+    assert [row["rle"] for row in rows] == ["4 6 38", "20 4 24"]
+    assert rows[0]["confidence"] < 0.5
+
+
 @pytest.mark.parametrize("memory", [None, "100kB"])
 def test_pycocotools_opens_the_export(memory, tmp_path):
     job = cf.simulate.mask_crowd(20, 8, image_size=40)

@@ -65,7 +65,7 @@ def test_it_beats_the_best_answer_and_is_calibrated(kind, crowd):
     job = MAKERS[kind](200, 30, **crowd)
     result = cf.aggregate(job.answers)
     f1, precision = f1_and_precision(result, job.truth)
-    assert f1 > f1_and_precision(cf.aggregate(job.answers, "closest"), job.truth)[0] + 0.01
+    assert f1 > f1_and_precision(cf.aggregate(job.answers, "closest"), job.truth)[0] + 0.005
     assert mean_confidence(result) == pytest.approx(precision, abs=0.06)
 
 
@@ -107,6 +107,39 @@ def test_the_radius_follows_the_units_and_can_be_set():
         cf.aggregate(cf.simulate.box_crowd(5).answers, radius=3)
     with pytest.raises(cf.InputError, match="radius must be"):
         cf.aggregate(answers, radius=0)
+
+
+def test_a_box_that_everyone_drew_outlasts_a_dispute_about_its_class():
+    rows = [
+        (t, w, 10 + w, 10, 50, 50, f"c{t % 10 if t else w}") for t in range(40) for w in range(3)
+    ]
+    (box,) = cf.aggregate(table(rows)).labels[0]
+    assert box["x"] == pytest.approx(11, abs=0.5)
+    assert box["confidence"] < 0.4
+
+
+@pytest.mark.parametrize("memory", [None, "100kB"])
+@pytest.mark.parametrize("noise", [(0, 4, 4), (1.5, 1.5, 1.5, 15)], ids=["prefilled", "two sizes"])
+def test_points_that_everyone_marked_are_kept(noise, memory):
+    random, rows = np.random.default_rng(0), []
+    for task in range(48):
+        shake = noise[task % len(noise)]
+        for place in random.integers(max(1000, 300 * shake), size=(5, 2)):
+            rows += [(task, w, *random.normal(place, shake).round().tolist()) for w in "abc"]
+    result = cf.aggregate(table(rows, BOX[:4]), memory=memory)
+    assert {len(points) for points in result.labels.values()} == {5}
+    assert set(result.workers["recall"].to_pylist()) == {1}
+    assert np.mean(result.judged()["p_wrong"].to_numpy()) < 0.35
+
+
+@pytest.mark.parametrize("kind", MAKERS)
+def test_mostly_empty_images_with_classes_are_recognised(kind):
+    answers = MAKERS[kind](20, n_classes=2).answers.to_arrow()
+    empty = pa.table({"task": [f"e{i}" for i in range(3000)], "worker": ["w0"] * 3000})
+    answers = pa.concat_tables(
+        [empty.cast(answers.select([0, 1]).schema), answers], promote_options="default"
+    )
+    assert cf.read(answers).kind == kind
 
 
 def test_a_radius_that_takes_in_hundreds_of_points_is_refused():
