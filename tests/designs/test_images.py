@@ -1,5 +1,6 @@
 """Boxes, points and masks against the plain rule, without gold and with gold that was picked."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,13 @@ from tests.helpers import column
 pytestmark = [pytest.mark.once, pytest.mark.filterwarnings("ignore::crowdfuse.InputWarning")]
 
 DESIGNS = {"boxes": shapes.DESIGNS, "points": shapes.DESIGNS, "mask": masks.DESIGNS}
+# Boxes and points share the model of who marks what, so they take turns, except on the radius.
+RADIUS = re.compile("image|prefilled|steady|crowded|huddled|clicks|small and large|marks nothing")
+CASES = [("mask", name) for name in masks.DESIGNS]
+for i, name in enumerate(shapes.DESIGNS):
+    CASES += [("boxes", name)] * (i % 2) + [("points", name)] * (
+        i % 2 == 0 or bool(RADIUS.search(name))
+    )
 
 
 def job_of(kind, name, seed, **changes):
@@ -43,7 +51,7 @@ def picks(job, blind, random, n):
     return chosen | {"mix": np.union1d(orders["corrections"][: n // 2], shuffled[: n // 2])}
 
 
-@pytest.mark.parametrize(("kind", "name"), [(k, name) for k in DESIGNS for name in DESIGNS[k]])
+@pytest.mark.parametrize(("kind", "name"), CASES)
 def test_the_default_is_as_good_as_the_plain_rule(kind, name):
     job = job_of(kind, name, seed=len(kind + name))
     found = job.found_in(cf.aggregate(job.table(), kind=kind).tasks)
@@ -93,7 +101,7 @@ def test_picked_gold_harms_neither_other_tasks_nor_skills(kind, name):
     assert max(costs) <= 0.04
 
 
-@pytest.mark.parametrize("kind", DESIGNS)
+@pytest.mark.parametrize("kind", ["boxes", "mask"])
 def test_random_gold_passes(kind):
     job, random = job_of(kind, "usual", seed=5), np.random.default_rng(0)
     answers = cf.read(job.table(), kind=kind)

@@ -11,15 +11,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._base.types import Array, Floats
+from ..._base.types import Array, Floats, Mask
 from ..._core.chunks import Chunks
 from ..._core.crowd import Crowd
+from ..._core.values import Values
 from ..._structured.weights import Compared
-from .models import areas
+from .models import areas, vote
 
 _ROUNDS = 6
 _PRIOR_ANSWERS = 4.0
 _POWER = 2  # that makes weights of a precision and a recall
+_OUTWEIGHED = 0.3  # the ratio of marks to blanks below which half the answers lose
+_HEAVIER = 1.3  # the ratio from which fewer than half win
 _NOT_ALONE = 0.499  # of a task's vote
 
 
@@ -47,16 +50,24 @@ def fit_habits(chunks: Chunks[Compared], n_workers: int) -> Floats:
     return (habits / (habits @ (total[0] + 1e-9) / (total[0] + 1e-9).sum())[:, None]).round(9)
 
 
-def shares_of_vote(crowd: Crowd, habits: Floats) -> Floats:
-    """(n_answers,) for `vote`: a pixel is kept if its marks, and half an answer, outweigh its blanks.
-
-    With equal weights, that keeps what at least half marked. One answer of three or more never suffices.
-    """
+def voted_pixels(crowd: Crowd, habits: Floats) -> Values:
+    """What at least half marked, unless the blanks far outweigh the marks; and what fewer marked, if the
+    marks outweigh the blanks. One answer of three or more never suffices."""
     marks, blanks = habits[:, crowd.worker] ** _POWER
     blanks = np.minimum(blanks, 1)  # even the most thorough worker overlooks what two others found
-    needed = crowd.by_task(blanks) - crowd.by_task(marks + blanks) / (4 * crowd.task_sizes)
-    share = (marks + blanks) / (2 * np.maximum(needed, 1e-9))[crowd.task]
-    return np.minimum(share, np.where(crowd.task_sizes > 2, _NOT_ALONE, 1)[crowd.task])
+    total = np.maximum(crowd.by_task(blanks), 1e-9)[crowd.task]
+
+    def shares(ratio: float, most: float) -> Floats:
+        """That reach a half where the marks weigh `ratio` times the other answers' blanks."""
+        return np.minimum((marks / ratio + blanks) / (2 * total), most)
+
+    plain = 1 / crowd.task_sizes[crowd.task] + 1e-9
+    votes = np.array([plain, shares(_OUTWEIGHED, 1), shares(_HEAVIER, _NOT_ALONE)])
+    return vote(crowd.values, crowd.task_start, votes, _either_way)
+
+
+def _either_way(half: Mask, not_outweighed: Mask, heavier: Mask) -> Mask:
+    return (half & not_outweighed) | heavier
 
 
 def _overlaps(chunk: Compared) -> _Overlaps:

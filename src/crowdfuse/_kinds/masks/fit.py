@@ -12,8 +12,8 @@ from ..._core.partitioned import AnyCrowd
 from ..._core.values import TaskValues
 from ..._structured.weights import Compared, Weights, by_task, closest, fit_weights
 from ..._structured.workers import judge_by_distance
-from .ballots import fit_habits, shares_of_vote
-from .models import mask_distance, shared_pixels, vote, with_unanimous
+from .ballots import fit_habits, voted_pixels
+from .models import mask_distance, shared_pixels, with_unanimous
 
 _HARDLY_ANY = 0.05  # empty answers in the job, for each answer to a task on which no pixel wins
 _SHARED_ERROR = 1.5
@@ -48,7 +48,7 @@ def discounted(agreed: Floats, n_answers: Array) -> Floats:
 
 def _voted(chunk: Compared, weights: Weights, habits: Floats) -> tuple[Compared, TaskValues]:
     crowd, share = chunk.crowd, weights.of_answers(chunk)[0]
-    found = vote(crowd.values, crowd.task_start, shares_of_vote(crowd, habits))
+    found = voted_pixels(crowd, habits)
     if crowd.n_classes > 1:
         found = with_unanimous(
             found, crowd.values, crowd.task_start, closest(chunk, weights).values

@@ -6,10 +6,13 @@ code or -1, and `height` and `width` are the image's. Runs of one class neither 
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 
 from ..._base.groups import offsets, owners, spans, take_groups
-from ..._base.types import Array, Floats, Offsets
+from ..._base.types import Array, Floats, Mask, Offsets
+from ..._core.chunks import itself
 from ..._core.values import Values
 
 FIELDS = ("start", "stop", "label", "height", "width")
@@ -68,19 +71,25 @@ def mask_distance(a: Values, i: Array, b: Values, j: Array) -> Floats:
     return 1 - iou(shared_pixels(a, i, b, j))
 
 
-def vote(masks: Values, groups: Offsets, share: Floats) -> Values:
-    """For each group of masks, the pixels whose masks' shares add up to a half or more."""
+def vote(
+    masks: Values, groups: Offsets, share: Floats, rule: Callable[..., Mask] = itself
+) -> Values:
+    """For each group of masks, the pixels whose masks' shares add up to a half or more.
+
+    Several rows of shares are several votes, and `rule` decides from their outcomes.
+    """
     assert masks.start is not None
-    weight = np.ceil(share.round(9) * _WHOLE).astype(np.int64)
+    weight = np.ceil(np.atleast_2d(share).round(9) * _WHOLE).astype(np.int64)
     first, n, parts = masks.start[groups], _n_classes(masks), []
     for batch in _batches(np.diff(first)):
         own = slice(groups[batch.start], groups[batch.stop])
         runs, starts = masks.run(own), first[batch.start : batch.stop + 1] - first[batch.start]
         place = np.concatenate(_on_one_line(runs, slice(None), owners(starts), n))
-        step, order = np.repeat(weight[own], runs.sizes), np.argsort(place, kind="stable")
-        place, total = place[order], np.cumsum(np.append(step, -step)[order])
+        order = np.argsort(place, kind="stable")
+        place, steps = place[order], np.repeat(weight[:, own], runs.sizes, axis=1)
         last = np.diff(place, append=-1) != 0
-        edges = place[last][np.diff(total[last] >= _WHOLE // 2, prepend=False)]
+        won = rule(*(np.cumsum(np.append(s, -s)[order])[last] >= _WHOLE // 2 for s in steps))
+        edges = place[last][np.diff(won, prepend=False)]
         group, label = np.divmod(edges[::2] >> _BITS, n + 1)
         start, stop = (edges & (2**_BITS - 1)).reshape(-1, 2).T
         size = (runs[name][starts[group]] for name in ("height", "width"))

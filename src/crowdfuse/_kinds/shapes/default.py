@@ -22,7 +22,7 @@ from .placing import Edges, edges_of, fit_precision, places, well_placed
 from .scatter import Radius
 
 _CUTS = (0.25, 0.4)  # the range of the least confidence that is kept
-_DISPROVED = 0.15  # the chance of being there, below which half the answers do not keep an object
+_DISPROVED = 0.1  # the chance of being there, below which half the answers do not keep an object
 _PRIOR_UNSEEN = 3.0  # objects
 _SIZES = 4  # clusters of one mark, two, three, and more
 _SHIFTS = np.linspace(-4, 4, 81)  # of the log-odds, from which gold chooses

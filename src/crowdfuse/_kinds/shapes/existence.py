@@ -95,6 +95,8 @@ def fit_detection(chunks: Chunks[Clusters], n_workers: int) -> tuple[Chunks[Clus
         model = model._replace(twice=(twice + 1) / (expected + 1))
         n, lone, true_lone = rates.sum(_lone_marks, model)
         false = np.maximum(lone - true_lone, _LEAST_FALSE * lone)
+        # Workers with few answers have an excess by luck, which must not add to the crowd's.
+        false *= max((lone - true_lone).sum(), _LEAST_FALSE * lone.sum()) / max(false.sum(), 1e-9)
         model = model._replace(false=_shrunk(false, n, _PRIOR_ANSWERS, 0.1))
         chunks = rates.map(_with_real, model)
     return chunks, model

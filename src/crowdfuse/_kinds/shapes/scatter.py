@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._base.groups import offsets, owners
-from ..._base.types import Array, Floats
+from ..._base.types import Array, Floats, Mask
 from ..._core.crowd import Crowd
 from ..._core.partitioned import AnyCrowd
 from ..._core.values import TaskValues, Values
@@ -62,11 +62,13 @@ def estimated_radius(crowd: AnyCrowd) -> Radius:
         return Radius(_MEDIANS * (1e-3 if n_fractional else 0.5))
     images, image = np.unique(gaps.image, return_inverse=True)
     gaps, n = gaps._replace(image=image), len(images)
-    radius = _with_zooms(gaps, n, _median(np.sqrt(gaps.square)))
+    radius = _with_zooms(gaps, n, _median(np.sqrt(gaps.square), related))
     gap = np.sqrt(gaps.square) / _likeliest_zooms(gaps, n, radius)[image]
     # Clicks on large objects scatter more than those on small ones, which the median does not show.
-    tail = 2 * np.quantile(gap[related], 0.9) if related.any() else 0
-    return radius._replace(usual=float(f"{max(_MEDIANS * _median(gap), tail):.3g}"))
+    # The widest of the related gaps may be accidents, of which the clearly unrelated tell the number.
+    accidents = 4 * _RARE * (gaps.square > gaps.room / 4).sum() / max(related.sum(), 1)
+    tail = 2 * np.quantile(gap[related], 0.9 * max(1 - accidents, 0)) if related.any() else 0
+    return radius._replace(usual=float(f"{max(_MEDIANS * _median(gap, related), tail):.3g}"))
 
 
 def zoomed(crowd: Crowd, radius: Radius) -> tuple[Crowd, Floats]:
@@ -98,10 +100,12 @@ def zoomed_distance(radius: Radius, a: Values, i: Array, b: Values, j: Array) ->
     return distance
 
 
-def _median(gaps: Floats) -> float:
+def _median(gaps: Floats, related: Mask) -> float:
     """Some pairs are unrelated, so it is sought from below, among the gaps within the radius."""
+    median = min(
+        np.quantile(own, 0.15, method="higher") for own in (gaps, gaps[related]) if len(own)
+    )
     gaps = np.sort(gaps)
-    median = gaps[int(0.15 * len(gaps))]
     for _ in range(10):
         median = gaps[np.searchsorted(gaps, _MEDIANS * median, "right") // 2]
     return float(median)
