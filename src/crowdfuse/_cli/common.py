@@ -34,6 +34,11 @@ def options(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
     return apply
 
 
+def _if_given(context: click.Context, option: click.Parameter, value: str) -> str | None:
+    source = context.get_parameter_source(option.name or "")
+    return None if source is click.core.ParameterSource.DEFAULT else value
+
+
 def _names(_: Any, __: Any, text: str | None) -> list[str] | None:
     if text is None:
         return None
@@ -126,7 +131,9 @@ reading_options = options(
         type=click.Choice(["no", "unknown"]),
         default="no",
         show_default=True,
-        help="What a label means that a worker saw and left unticked.",
+        callback=_if_given,
+        help="What a label means that a worker left unticked. Unless this is given, it is unknown"
+        " for a worker who votes no explicitly.",
     ),
     click.option(
         "--exact-labels", is_flag=True, help="Do not tidy the case and spaces of labels and ids."

@@ -29,6 +29,13 @@ Unticked = Literal["no", "unknown"]
 GoldSource = Literal["draw", "result"] | None  # a whole random sample, or a table that we wrote
 
 
+class _Default(str):
+    """A default that can be told from the same word given by the caller."""
+
+
+_NO: Any = _Default("no")
+
+
 class BaseAnswers:
     """A crowd with the names of its workers and classes, in memory or not."""
 
@@ -124,7 +131,7 @@ class Answers(BaseAnswers):
         vote: Any = None,
         *,
         multi_label: bool | None = None,
-        unticked: Unticked = "no",
+        unticked: Unticked = _NO,
         classes: Any = None,
         kind: str | None = None,
     ) -> Answers:
@@ -146,8 +153,9 @@ class Answers(BaseAnswers):
             raise unknown("value of unticked", unticked, ("no", "unknown"))
         if kind is not None and "label" not in kind_named(kind).fields:
             raise InputError(f"{kind} answers have other columns; give `read` a table")
+        stated = None if unticked is _NO else unticked
         options = Options(
-            kind=kind, multi_label=multi_label, unticked=unticked, classes=classes, tidy=False
+            kind=kind, multi_label=multi_label, unticked=stated, classes=classes, tidy=False
         )
         rows = Rows(Origin("arrays"), columns.pop("task"), columns.pop("worker"), columns)
         answers = assemble(MemoryParts([block_of(rows, options)]), "arrays", options)

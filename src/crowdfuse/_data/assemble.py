@@ -93,8 +93,9 @@ def assemble(
     return_unused(n_rows)
     n_workers = len(names.workers.values)
     built = runs.map(_built, codec, n_workers, options.repeats)
-    other_codec = codec.reconsidered(built.sum(_repeats), notes)
-    if (other_codec := other_codec.in_view_of(partial(built.sum, _of_crowd), notes)) is not codec:
+    while (other_codec := codec.reconsidered(*built.sum(_usage, codec), notes)) is not codec:
+        built = runs.map(_built, codec := other_codec, n_workers, options.repeats)
+    if (other_codec := codec.in_view_of(partial(built.sum, _of_crowd), notes)) is not codec:
         built = runs.map(_built, codec := other_codec, n_workers, options.repeats)
     del runs
     return_unused(n_rows)
@@ -262,8 +263,8 @@ def _built(
     return answers, grouper.repeats
 
 
-def _repeats(built: tuple[Answers, Repeats]) -> Repeats:
-    return built[1]
+def _usage(built: tuple[Answers, Repeats], codec: Codec) -> tuple[Repeats, Any]:
+    return built[1], codec.usage(built[0]._crowd)
 
 
 def _of_crowd(built: tuple[Answers, Repeats], function: Callable[..., Any]) -> Any:

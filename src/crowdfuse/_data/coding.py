@@ -43,8 +43,12 @@ class Codec:
         """From the encoded rows of some whole tasks."""
         raise NotImplementedError
 
-    def reconsidered(self, repeats: Repeats, notes: list[str]) -> Codec:
-        """Another codec, if the repeats in all the crowds show that the rows mean something else."""
+    def usage(self, crowd: Crowd) -> Any:
+        """What `reconsidered` needs to know of a crowd, in a form that adds up."""
+        return 0
+
+    def reconsidered(self, repeats: Repeats, usage: Any, notes: list[str]) -> Codec:
+        """Another codec, if all the crowds show that the rows mean something else. It is asked in turn."""
         return self
 
     def in_view_of(self, total: Callable[..., Any], notes: list[str]) -> Codec:

@@ -31,7 +31,7 @@ class Options:
     question: str | None = None
     multi_label: bool | None = None
     label_sep: str = "|"
-    unticked: str = "no"
+    unticked: str | None = None  # by default "no", except for workers who vote no explicitly
     classes: Any = None
     missing: tuple[str, ...] = ()
     map: Mapping[str, str] = field(default_factory=dict)

@@ -39,6 +39,13 @@ def alike_spellings(values: pa.Array) -> str:
     return listed(values.filter(np.bincount(group)[group] > 1).to_pylist())
 
 
+def cased(values: pa.Array) -> pa.Array:
+    """A key that is equal where `folded` is, and the letters also have the same case."""
+    letters = pc.replace_substring_regex(pc.utf8_normalize(as_text(values), "NFD"), r"\P{L}", "")
+    key = folded(values)
+    return pc.binary_join_element_wise(key, letters.cast(key.type), pa.scalar("\n", key.type))
+
+
 def mapped(values: pa.Array, renames: Mapping[str, str]) -> pa.Array:
     """With the user's new names, whatever the case and spaces of the old ones."""
     if not renames:

@@ -97,7 +97,8 @@ def read(  # type: ignore[misc]
         question_col: the column that says which question each row answers.
         multi_label: whether an answer is a set of labels. By default the data decides.
         label_sep: what separates the labels in one cell.
-        unticked: what a label left unticked means: "no" (the default for tables) or "unknown".
+        unticked: what a label left unticked means: "no" or "unknown". In tables it is "no" by
+            default, except for a worker who votes no explicitly.
         classes: every label, in the order wanted. By default, those that occur, sorted.
         exact_labels: keep labels and ids exactly as typed, even if they differ only by case or
             surrounding spaces, or look like free text.

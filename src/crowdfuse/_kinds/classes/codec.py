@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..._base.errors import InputError, listed, warn
 from ..._base.groups import group_by, last_of_key, offsets
 from ..._base.lazy import pa, pc
-from ..._base.types import Array, Codes
+from ..._base.types import Array, Codes, Mask
 from ..._core.crowd import Crowd
 from ..._core.values import Values
 from ..._data.account import Origin
@@ -31,12 +32,22 @@ from ..._data.columns import (
 )
 from ..._data.partitioned import AnyAnswers
 from ..._data.rows import CONFIDENCE, PROBABILITY, Options
-from ..._data.spelling import alike_spellings, mapped, numbers_in, trimmed
+from ..._data.spelling import alike_spellings, cased, mapped, numbers_in, trimmed
 from ..._io.lists import split_cells
 from .misreadings import MAX_CLASSES, check_answers, require_classes, warn_of_strays
 from .soft_answers import soft_crowd
+from .usage import box_tickers, case_matters, spelling_use, vote_use, with_implied_votes
 
 _TICKED_SHARE = 0.1  # of task and worker pairs with several labels, above which those are ticks
+
+
+class _Caseless(NamedTuple):
+    """The classes if case means nothing, and what to say in either event."""
+
+    classes: pa.Array
+    code: Codes  # of each class that the rows are encoded with
+    if_merged: str
+    if_apart: str
 
 
 @dataclass(frozen=True)
@@ -50,6 +61,14 @@ class ClassCodec(Codec):
     in_lists: bool  # whether a row is a whole set
     options: Options
     takes_probabilities: bool = False  # whether it keeps them, and pools a worker's samples
+    caseless: _Caseless | None = None  # until the answers have shown whether case matters
+    merged: Codes | None = (
+        None  # the class of each encoded one, once they have shown that it does not
+    )
+    may_vote_no: bool = False  # whether the votes are still to show what silence means
+    tickers: Mask | None = (
+        None  # the only workers whose silence is a no, if that is not all or none
+    )
 
     def encode(self, block: Block) -> dict[str, Any]:
         (codes, values), sizes = block.fields["label"]
@@ -74,8 +93,8 @@ class ClassCodec(Codec):
             lists = rows["label"].take(answers.row)
             answer, label = pc.list_parent_indices(lists), pc.list_flatten(lists)
             ticks = np.ones(len(label), np.int8)
-            return self._sets(grouper, answers, answer.to_numpy(), label.to_numpy(), ticks)[0]
-        label = rows["label"].to_numpy()
+            return self._sets(grouper, answers, answer.to_numpy(), self._codes(label), ticks)[0]
+        label = self._codes(rows["label"])
         if self.multi_label:
             answers, row, answer = grouper.pooled_rows()
             has_votes = "vote" in rows.column_names
@@ -84,10 +103,14 @@ class ClassCodec(Codec):
             grouper.left_out.update(repeated=n_repeats)
             return crowd
         if self.takes_probabilities:
+            rows = rows.drop_columns("label").append_column("label", pa.array(label))
             return soft_crowd(grouper, rows, self.classes, self.options)
         start, worker, row = grouper.latest_rows(label != BLANK, label)
         values = Values({"label": label[row]})
         return Crowd("label", grouper.n_workers, start, worker, values, len(self.classes))
+
+    def _codes(self, label: pa.ChunkedArray) -> Codes:
+        return label.to_numpy() if self.merged is None else recode(label.to_numpy(), self.merged)
 
     def _sets(
         self, grouper: Grouper, answers: Grouped, answer: Array, label: Codes, vote: Array
@@ -106,11 +129,41 @@ class ClassCodec(Codec):
             answers.worker,
             Values({"label": label[entries], "vote": vote[entries]}, offsets(keep)[vote_start]),
             len(self.classes),
-            unticked=-1 if self.options.unticked == "no" else 0,
+            unticked=0 if self.options.unticked == "unknown" else -1,
         )
-        return crowd, n_repeats
+        return crowd if self.tickers is None else with_implied_votes(crowd, self.tickers), n_repeats
 
-    def reconsidered(self, repeats: Repeats, notes: list[str]) -> Codec:
+    def usage(self, crowd: Crowd) -> Any:
+        if self.caseless:
+            return spelling_use(crowd, self.caseless.code)
+        return vote_use(crowd) if self.may_vote_no else 0
+
+    def reconsidered(self, repeats: Repeats, usage: Any, notes: list[str]) -> Codec:
+        if caseless := self.caseless:
+            if case_matters(usage, caseless.code):
+                warn(caseless.if_apart)
+                return replace(self, caseless=None)
+            warn(caseless.if_merged)
+            return replace(self, caseless=None, classes=caseless.classes, merged=caseless.code)
+        if self.may_vote_no:
+            return self._by_votes(usage, notes)
+        return self._by_repeats(repeats, notes)
+
+    def _by_votes(self, usage: Array, notes: list[str]) -> Codec:
+        """A worker who votes no explicitly did not vote on the rest."""
+        _, no, unlisted = usage
+        if not unlisted[no > 0].any():
+            return self
+        notes.append(
+            "a worker who votes no explicitly did not vote on the labels that they do not list"
+            " (--unticked no counts those as no)"
+        )
+        tickers, options = box_tickers(usage), replace(self.options, unticked="unknown")
+        return replace(
+            self, options=options, may_vote_no=False, tickers=tickers if tickers.any() else None
+        )
+
+    def _by_repeats(self, repeats: Repeats, notes: list[str]) -> Codec:
         if self.multi_label is not None or not repeats.n_differing:
             return self
         ticks = repeats.n_differing > _TICKED_SHARE * repeats.n_pairs
@@ -168,7 +221,8 @@ def class_codec(
     if len({values.type for values in both}) > 1:
         both = [as_text(values) for values in both]
     counts = np.append(np.repeat(cells.counts, sizes), items.counts)
-    codes, classes = _classes(pa.concat_arrays(both), counts, survey, origin, options, notes)
+    labels = pa.concat_arrays(both)
+    (codes, classes), caseless = _classes(labels, counts, survey, origin, options, notes)
     if not len(classes):
         raise origin.error("no answers: every label is blank")
 
@@ -187,6 +241,8 @@ def class_codec(
         multi_label = False
     if survey.samples and not multi_label:
         notes.append("a worker's numbered samples of a task are pooled (--repeats last keeps one)")
+    if survey.lists_every_vote:
+        options = replace(options, unticked="unknown")
     return ClassCodec(
         classes,
         cells.values,
@@ -195,8 +251,10 @@ def class_codec(
         codes[len(parts) :],
         multi_label,
         in_lists,
-        replace(options, unticked="unknown") if survey.lists_every_vote else options,
+        options,
         (soft or survey.samples) and not multi_label,
+        caseless,
+        may_vote_no=has_votes and options.unticked is None and _has_no(survey.cells["vote"].values),
     )
 
 
@@ -207,23 +265,40 @@ def _classes(
     origin: Origin,
     options: Options,
     notes: list[str],
-) -> Coded:
+) -> tuple[Coded, _Caseless | None]:
     """The class of each label, which stands `counts` times in the data."""
     label = encode(pa.chunked_array([mapped(labels, options.map)]), f"{origin.name}: the label")
     free = not options.exact_labels and options.classes is None
     require_classes(label.values, counts.sum(), origin, free and options.tidy)
     if survey.typed and not options.exact_labels:
         label = trimmed(label, "label", notes)
-    if free and (alike := alike_spellings(label.values)):
-        problem = f"{origin.name}: these labels differ only by case, spaces or spelling, and"
-        if options.tidy:
-            warn(f"{problem} count as one: {alike}. --exact-labels keeps them apart")
-            label = _merged(label, counts)
-        else:
-            warn(f"{problem} are kept apart: {alike}")
+    apart = label
+    alike = alike_spellings(label.values) if free else ""
+    problem = f"{origin.name}: these labels differ only by case, spaces or spelling, and"
+    if_merged = f"{problem} count as one: {alike}. --exact-labels keeps them apart"
+    if alike and options.tidy:
+        apart, label = _merged(label, counts, cased), _merged(label, counts, folded)
+        if len(apart.values) == len(label.values):
+            warn(if_merged)
+    elif alike:
+        warn(f"{problem} are kept apart: {alike}")
     if free and options.tidy:
         sizes = np.bincount(label.codes + 1, counts, len(label.values) + 1)[1:]
         warn_of_strays(label.values, sizes, origin)
+    if len(apart.values) == len(label.values):
+        return _ordered(label, survey, origin, options), None
+    if_apart = (
+        f"{origin.name}: these labels differ only by case, and are kept apart because workers agree"
+        f" on it: {alike_spellings(apart.values)}. --map merges them; --exact-labels confirms them"
+    )
+    apart, label = (_ordered(own, survey, origin, options) for own in (apart, label))
+    code = positions(apart.values, label.values, loosely=True).copy()
+    code[apart.codes[label.codes != BLANK]] = label.codes[label.codes != BLANK]
+    return apart, _Caseless(label.values, code, if_merged, if_apart)
+
+
+def _ordered(label: Coded, survey: Survey, origin: Origin, options: Options) -> Coded:
+    """Among all the classes that the files or the user name."""
     if survey.classes:
         known = mapped(pa.array(survey.classes, pa.large_string()), options.map)
         every = pa.concat_arrays([as_text(label.values), known.filter(pc.not_equal(known, ""))])
@@ -241,17 +316,21 @@ def _classes(
     return Coded(recode(label.codes, new_code), declared)
 
 
-def _merged(label: Coded, counts: Array) -> Coded:
+def _merged(label: Coded, counts: Array, key: Callable[[pa.Array], pa.Array]) -> Coded:
     """Each group of spellings as its commonest. Where 1 and 1.0 both occur, every N.0 becomes N."""
     bare = without_point_zero(label.values)
     if len(pc.unique(bare)) < len(bare):
         label = label.renamed(bare)
-    group = dictionary(pa.chunked_array([folded(label.values)])).codes
+    group = dictionary(pa.chunked_array([key(label.values)])).codes
     sizes = np.bincount(label.codes + 1, counts, len(group) + 1)[1:]
     rank = np.argsort(pc.sort_indices(label.values).to_numpy())
     order = np.lexsort((-rank, -sizes, group))
     commonest = order[np.unique(group[order], return_index=True)[1]]
     return Coded(recode(label.codes, group), label.values.take(commonest))
+
+
+def _has_no(votes: pa.Array) -> bool:
+    return not pa.types.is_boolean(votes.type) and bool((numbers_in(votes) < 0).any())
 
 
 def _votes(block: Block, label: Codes) -> Array:
