@@ -8,12 +8,13 @@ import pandas as pd
 
 import crowdfuse as cf
 from bench.papers.common import AFFECTIVE, arguments, save, scores, sets_in
-from crowdfuse._kinds.classes.auto import multi, single
+from crowdfuse._kinds.classes.auto import single
 from crowdfuse._kinds.classes.auto.tempering import Tempering
+from crowdfuse._kinds.classes.multi import cut
 from tests.designs.labels import Job, accuracy, picks, thinned
 
 GRID = [Tempering(*c) for c in product((0.5, 0.6, 0.7), (0.15, 0.25, 0.4), (0.08,), (1, 1.5))]
-LABEL_SET_GRID = list(product((0.2, 0.3, 0.4), (0, 0.5, 1, 1.5)))
+LABEL_SET_GRID = list(product((1.2, 2.4, 3.6), (2, 3.5, 5, 6.5)))
 N_GOLD, N_DRAWS = 50, 10
 
 
@@ -122,7 +123,7 @@ def main():
 
     label_sets = sets_in(args.data / "multi")
     label_sets = {name: pair for name, pair in label_sets.items() if name not in AFFECTIVE}
-    settings = [patch.multiple(multi, _RATES_SHARE=s, _RATES_LIFT=x) for s, x in LABEL_SET_GRID]
+    settings = [patch.multiple(cut, _VOTE=s, _LIFT=x) for s, x in LABEL_SET_GRID]
     held_out = left_out(label_sets, settings, ["micro_f1", "top_k_accuracy"], [1, 1])
     save(held_out.mean(), args.out, "auto_label_sets_left_out")
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import crowdfuse as cf
-from crowdfuse._kinds.classes.auto.set_weights import _consensus_sums
+from crowdfuse._kinds.classes.multi.set_weights import _cast_sums, _consensus_sums
 from crowdfuse._kinds.classes.multi.votes import Votes
 
 
@@ -42,6 +42,18 @@ def test_consensus_sums_against_a_loop(unticked):
             z = np.average(x[others], axis=0, weights=weight[crowd.worker[others]])
             expected[w] += [*z, x[e] @ z, z @ z]
     np.testing.assert_allclose(_consensus_sums(crowd, weight), expected, atol=1e-10)
+
+
+def test_sums_of_cast_votes_against_a_loop():
+    crowd, weight = random_votes(7, "unknown"), np.arange(1.0, 7)
+    x, expected = Votes.of(crowd).dot(np.eye(7)), np.zeros((5, 6, 7))
+    for e, label in zip(*np.nonzero(x), strict=True):
+        w, own = crowd.worker[e], x[e, label]
+        others = (crowd.task == crowd.task[e]) & (crowd.worker != w) & (x[:, label] != 0)
+        if others.any():
+            z = np.average(x[others, label], weights=weight[crowd.worker[others]])
+            expected[:, w, label] += [1, own, z, own * z, z * z]
+    np.testing.assert_allclose(_cast_sums(crowd, weight), expected, atol=1e-10)
 
 
 @pytest.mark.once

@@ -15,15 +15,18 @@ from ...._core.crowd import Crowd
 from ...._core.engine import Convergence, Engine
 from ...._core.estimator import Estimate
 from ...._core.partitioned import AnyCrowd
-from ..inference.crowds import ClassMethod
+from ..inference.crowds import ClassMethod, is_multi_label
 from ..inference.votes import largest_within, vote_counts
+from .ballots import has_gaps
 from .factors import label_correlation, laplacian, signed_parts, solve_core, update_factor
 from .scores import mean_vote, probabilities
+from .set_scores import mean_cast_vote, set_probabilities
+from .set_weights import steady_weights, worker_weights
 from .similarity import Similarity, Squares, task_affinities
 from .skill import AnswerSums, SkillScorer, answer_sums, answer_weights, simplex
 from .votes import Votes
 
-FULL_RANK_LABELS = 64
+_FULL_RANK_LABELS = 64
 _ENERGY = 0.99  # of the ticks, kept by the default rank of a larger label set
 _BASE_AFFINITY = 0.1  # workers with nothing in common still pull on each other
 _PAIRS_PER_ANSWER, _PAIRS_ALWAYS = 8, 2**22  # the budget for worker similarity
@@ -80,7 +83,14 @@ class MLJMF(ClassMethod):
 
     def _fit(self, crowd: AnyCrowd, engine: Engine) -> Estimate:
         estimate, weight = self._factorise(crowd, engine)
-        estimate.posterior = probabilities(crowd, self.scores_, weight)
+        if not is_multi_label(crowd):
+            estimate.posterior = probabilities(crowd, self.scores_, weight)
+            return estimate
+        if gaps := has_gaps(crowd):  # U >= 0 of this rank cannot hold yes, no and nothing apart
+            estimate = worker_weights(crowd, engine)
+            self.weights_, weight = simplex(estimate.skill), steady_weights(crowd, estimate.skill)
+            self.scores_ = crowd.each(mean_cast_vote, weight)
+        estimate.posterior = set_probabilities(crowd, engine, self.scores_, weight, gaps)
         return estimate
 
     def _factorise(self, crowd: AnyCrowd, engine: Engine) -> tuple[Estimate, Floats]:
@@ -143,10 +153,10 @@ def _survey(crowd: Crowd) -> tuple[Floats, Tally, AnswerSums]:
 
 
 def _default_rank(gram: Floats) -> int:
-    if len(gram) <= FULL_RANK_LABELS:
+    if len(gram) <= _FULL_RANK_LABELS:
         return len(gram)
     energy = np.cumsum(np.linalg.eigvalsh(gram)[::-1])
-    return max(int(np.searchsorted(energy, _ENERGY * energy[-1])) + 1, FULL_RANK_LABELS)
+    return max(int(np.searchsorted(energy, _ENERGY * energy[-1])) + 1, _FULL_RANK_LABELS)
 
 
 def _start(gram: Floats, correlation: Floats, k: int) -> tuple[Floats, Floats]:

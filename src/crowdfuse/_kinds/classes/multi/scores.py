@@ -35,7 +35,7 @@ class Scale(NamedTuple):
     def of(cls, crowd: AnyCrowd, weight: Floats) -> Scale:
         if not is_multi_label(crowd):
             return cls(0.0)
-        rarity = np.log((crowd.n_answers * crowd.n_classes + 2) / (crowd.total(_n_ticks) + 1))
+        rarity = np.log((crowd.n_answers * crowd.n_classes + 2) / (crowd.total(count_ticks) + 1))
         if crowd.unticked:
             return cls(rarity)
         # Where unticked is unknown, a label that nobody mentions scores 0 and is no tie.
@@ -44,9 +44,14 @@ class Scale(NamedTuple):
             return cls(rarity, 2.0, 0.0)
         return cls(rarity, liked_squares / liked, others / max(n_others, 1))
 
+    def standard(self, score: Floats) -> Floats:
+        """With a typical true label at 1, and a false one at -1."""
+        if (self.high, self.low) == (1, -1):
+            return score
+        return (2 * score - self.high - self.low) / (self.high - self.low)
+
     def logits(self, score: Floats, n_answers: Floats) -> Floats:
-        if (self.high, self.low) != (1, -1):
-            score = (2 * score - self.high - self.low) / (self.high - self.low)
+        score = self.standard(score)
         logit = np.minimum(score, 0)
         logit *= self.rarity
         logit += _PROBIT * np.sqrt(np.clip(n_answers, 1, _MOST_INDEPENDENT)) * score
@@ -87,7 +92,7 @@ def _probabilities(crowd: Crowd, score: Floats, weight: Floats, scale: Scale) ->
     return odds / odds.sum(axis=1, keepdims=True)
 
 
-def _n_ticks(crowd: Crowd) -> int:
+def count_ticks(crowd: Crowd) -> int:
     return int(np.count_nonzero(votes_of(crowd)[1] > 0))
 
 

@@ -68,7 +68,11 @@ class SkillScorer:
         energy = norms + sums[:, -1]
         totals = totals if basis is None else totals @ basis.T
         chance = np.einsum("wk,wk->w", totals, sums[:, :-2]) / np.maximum(count, 1)
-        self.losses = np.column_stack([energy - 2 * sums[:, -2], energy - 2 * chance])
+        return self.from_products(energy, sums[:, -2], chance)
+
+    def from_products(self, energy: Floats, agreement: Floats, chance: Floats) -> Floats:
+        """From each worker's sums of a.a + z.z, of a.z, and of a.z with their answers shuffled."""
+        self.losses = np.column_stack([energy - 2 * agreement, energy - 2 * chance])
         return self._ratio(energy)
 
     def _ratio(self, energy: Floats) -> Floats:

@@ -1,0 +1,144 @@
+"""Which labels to keep, as learned from the job.
+
+The tick rates and the skill-weighted vote rank the labels. The rates alone keep too many where a false
+label tempts several workers at once, so the labels that have a majority also set a limit.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...._base.types import Array, Floats
+from ...._core.chunks import PerTask, Tally
+from ...._core.engine import Engine
+from ...._core.partitioned import AnyCrowd
+from ..inference.votes import TIE
+from .ballots import Ballots, Silence
+from .tick_rates import Rates, tick_rates
+
+# Where workers often miss a true label they also miss it together, which the rates cannot see. So the
+# rates' log-odds are raised and tempered, both in proportion to the share of true labels missed. The
+# lift fades where stray ticks are so common that a tick tells little.
+_LIFT, _DOUBT = 6.0, 0.7
+_SHARED = 0.1  # as a correlation: n votes are worth n / (1 + shared (n - 1))
+_VOTE = 2.4  # log-odds for the whole weighted vote
+_THIN = 150  # answers, in a job whose rates count as much as the plain vote
+_PLAIN = 8.0  # log-odds for the whole plain vote
+_MOST_VOTES = 99  # on a label; a task that everyone answered tells no more than this many
+_BARELY = 0.02  # log-odds
+_STEP, _N_STEPS = 1 / 64, 2048  # of the log-odds, among which the cut is chosen
+
+
+class _Model(NamedTuple):
+    rates: Rates
+    worth: Floats
+    weight: Floats
+    plain: Floats  # the weights of the plain vote: `worth`, unless earlier batches showed more
+    thin: float  # that vote's part
+    tie: float  # what is left of the log-odds where one vote stands against one
+    unvoted: float  # the log-odds of a label that nobody voted on
+
+
+def label_logits(crowd: AnyCrowd, engine: Engine, worth: Floats, weight: Floats) -> PerTask:
+    """Log-odds that are above 0 for the labels to keep.
+
+    A worker counts as `worth` independent ones, and `weight` is from their skill.
+    """
+    m, k, silence = crowd.n_workers, crowd.n_classes, Silence.of(crowd)
+    chunks = engine.split(crowd, work=8 + 2 * k, sums=2 * m * k).map(Ballots.of, silence)
+    rates = tick_rates(chunks, worth, any_tick=silence.on is not None)
+    earlier = 0 if crowd.history is None else crowd.history.evidence[:, 0].sum()
+    n_checked = chunks.sum(_n_checked)
+    model = _Model(
+        rates,
+        worth,
+        weight,
+        plain=_THIN * worth + earlier * weight / weight.mean(),
+        thin=_THIN / (_THIN + crowd.n_answers),
+        tie=(n_checked + _THIN / 10) / (n_checked + _THIN),
+        unvoted=-np.log(k * (crowd.n_tasks + 1.0)),
+    )
+    return chunks.stack(_logits, model, _cut(chunks.sum(_census, model)))
+
+
+def _n_checked(ballots: Ballots) -> float:
+    """About the answers on tasks with three or more votes a label, which show who errs which way."""
+    n = ballots.n_votes
+    return float((n * (n > 2)).sum() / n.shape[1])
+
+
+def _scores(ballots: Ballots, model: _Model, share: Floats) -> Floats:
+    """Log-odds before the cut. `share` is the weighted vote's."""
+    score, missed, n = model.rates.log_odds(ballots), model.rates.missed, ballots.n_votes
+    several = n > 1  # a lone vote has only the rates to go by
+    score += _LIFT * missed * model.rates.telling**2 * several
+    score *= (1 - _DOUBT * missed * several) / (1 + _SHARED * np.maximum(n - 1, 0))
+    score += _VOTE * several * (share - 0.5)
+    return score
+
+
+class _Census(NamedTuple):
+    """Of the labels of tasks with three or more votes."""
+
+    steps: Array  # (_N_STEPS,) those with a positive score, by its size
+    majorities: Tally  # those that most workers ticked, by their number of votes
+    n_ticks: float  # on these
+    n_weighted: int  # those that have most of the weighted vote
+
+
+def _census(ballots: Ballots, model: _Model) -> _Census:
+    share, counted = ballots.shares(model.weight), ballots.n_votes > 2
+    score = _scores(ballots, model, share)
+    step = np.minimum(score[(score > 0) & counted] / _STEP, _N_STEPS - 1).astype(np.int64)
+    plain = ballots.shares(model.worth)
+    won = (plain > 0.5 + TIE) & counted
+    n = np.minimum(np.broadcast_to(ballots.n_votes, won.shape)[won], _MOST_VOTES)
+    return _Census(
+        np.bincount(step, minlength=_N_STEPS),
+        Tally.of(n.astype(np.int64)),
+        float(n @ plain[won]),
+        int(np.count_nonzero((share > 0.5 + TIE) & counted)),
+    )
+
+
+def _cut(census: _Census) -> float:
+    """The score that keeps as many labels as are true, or 0 if that keeps fewer.
+
+    The labels with a majority are taken for the true ones whose binomial number of ticks was large
+    enough. How narrowly they won shows the rate of ticking, and so how many others fell short.
+    """
+    sizes, n_won = census.majorities.keys, census.majorities.sums
+    if not len(sizes):
+        return 0.0
+    rate = np.linspace(0.2, 0.999, 400)
+    wins = np.array([_majority_chance(n, rate) for n in sizes])  # (sizes, rates)
+    fit = census.n_ticks * np.log(rate) + (sizes @ n_won - census.n_ticks) * np.log1p(-rate)
+    fit -= n_won @ np.log(wins)
+    belief = np.exp(fit - fit.max())
+    n_missed = n_won @ (belief.sum() / (wins @ belief) - 1)
+    kept = np.cumsum(census.steps[::-1])[::-1]
+    return _STEP * int(np.abs(kept - max(n_won.sum(), census.n_weighted) - n_missed).argmin())
+
+
+def _majority_chance(n: int, rate: Floats) -> Floats:
+    """That over half of n votes are ticks."""
+    log_factorial = np.append(0, np.log(np.arange(1, n + 1)).cumsum())
+    ticks = np.arange(n // 2 + 1, n + 1)[:, None]
+    ways = log_factorial[n] - log_factorial[ticks] - log_factorial[n - ticks]
+    return np.exp(ways + ticks * np.log(rate) + (n - ticks) * np.log1p(-rate)).sum(axis=0)
+
+
+def _logits(ballots: Ballots, model: _Model, cut: float) -> Floats:
+    n, plain = ballots.n_votes, ballots.shares(model.plain)
+    logit = _scores(ballots, model, ballots.shares(model.weight))
+    logit -= cut * (n > 2)
+    logit *= 1 - model.thin
+    logit += model.thin * (_PLAIN * (plain - 0.5) - _BARELY)
+    if (n == 2).any():
+        logit[(n == 2) & (plain > 0) & (plain < 1 - TIE)] *= model.tie
+    np.maximum(logit, _BARELY, out=logit, where=plain > 1 - TIE)
+    np.minimum(logit, -_BARELY, out=logit, where=plain == 0)
+    np.copyto(logit, model.unvoted, where=n == 0)
+    return np.clip(logit, -200, 30, out=logit)
