@@ -14,7 +14,7 @@ from crowdfuse._kinds.classes.multi import cut
 from tests.designs.labels import Job, accuracy, picks, thinned
 
 GRID = [Tempering(*c) for c in product((0.5, 0.6, 0.7), (0.15, 0.25, 0.4), (0.08,), (1, 1.5))]
-LABEL_SET_GRID = list(product((1.2, 2.4, 3.6), (2, 3.5, 5, 6.5)))
+LABEL_SET_GRID = list(product((1.2, 2.4, 3.6), (2, 4, 6, 8)))
 N_GOLD, N_DRAWS = 50, 10
 
 

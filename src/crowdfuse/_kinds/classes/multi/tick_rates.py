@@ -18,6 +18,7 @@ from ..inference.votes import TIE
 from .ballots import Ballots
 
 _ROUNDS = 8
+_TIED = 0.1  # the first belief in a label that one of two workers ticked
 _TRUE_PRIOR, _FALSE_PRIOR = (
     30.0,
     300.0,
@@ -107,8 +108,9 @@ def _all_counts(ballots: Ballots) -> tuple[_Counts, int, float]:
 
 
 def _first_counts(ballots: Ballots, worth: Floats, any_tick: bool) -> _Counts:
-    true = ballots.shares(worth) > (0 if any_tick else 0.5 + TIE)
-    return _counts(ballots, true.astype(float))
+    share = ballots.shares(worth)
+    true = share > (0 if any_tick else 0.5 + TIE)
+    return _counts(ballots, np.maximum(true, _TIED * (share > 0) * (ballots.n_votes == 2)))
 
 
 def _expected_counts(ballots: Ballots, rates: Rates) -> _Counts:
