@@ -89,7 +89,7 @@ class MLJMF(ClassMethod):
         if gaps := has_gaps(crowd):  # U >= 0 of this rank cannot hold yes, no and nothing apart
             estimate = worker_weights(crowd, engine)
             self.weights_, weight = simplex(estimate.skill), steady_weights(crowd, estimate.skill)
-            self.scores_ = crowd.each(mean_cast_vote, weight)
+            self.scores_: PerTask = crowd.each(mean_cast_vote, weight)
         estimate.posterior = set_probabilities(crowd, engine, self.scores_, weight, gaps)
         return estimate
 
