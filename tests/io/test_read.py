@@ -94,7 +94,7 @@ def test_differing_labels_are_ticks_or_corrections():
     )
 )
 def test_the_last_vote_on_each_label_counts(rows):
-    answers = cf.Answers.from_arrays(*zip(*rows, strict=True))
+    answers = cf.Answers.from_arrays(*zip(*rows, strict=True), unticked="no")
     expected = {key: vote for key, vote in {row[:3]: row[3] for row in rows}.items() if vote}
     found = [tuple(row.values()) for row in answers.to_arrow().to_pylist()]
     assert {row[:3]: row[3] for row in found if row[3]} == expected

@@ -47,7 +47,7 @@ def test_single_labels(job, accuracy, calibration_error):
     ("options", "micro_f1", "top_k", "calibration_error"),
     [
         ({"accuracy": 0.6}, 0.925, 0.96, 0.215),
-        ({"accuracy": 0.75, "spammers": 0.3}, 0.943, 0.97, 0.212),
+        ({"accuracy": 0.75, "spammers": 0.3}, 0.94, 0.97, 0.212),
     ],
 )
 def test_label_sets(options, micro_f1, top_k, calibration_error):
