@@ -127,3 +127,15 @@ def test_a_long_fit_shows_a_bar_and_ctrl_c_stops_it(cli):
         assert process.wait(60) == 130
     os.close(ours)
     assert os.listdir() == ["a.csv"]
+
+
+def test_text_that_the_console_cannot_show_is_escaped(tmp_path):
+    path = tmp_path / "answers.csv"
+    path.write_text("task,worker,label\n1,a,猫\n1,b,犬\n2,a,猫\n2,b,猫\n", "utf-8")
+    done = subprocess.run(
+        [sys.executable, "-m", "crowdfuse", "inspect", path],
+        capture_output=True,
+        env=os.environ | {"PYTHONIOENCODING": "cp1252"},
+        check=True,
+    )
+    assert rb"\u732b" in done.stdout

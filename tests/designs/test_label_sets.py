@@ -43,10 +43,7 @@ def drawn(design, n=3):
 
 
 @pytest.mark.parametrize("name", DESIGNS)
-def test_the_default_is_close_to_the_vote_or_better(name, request):
-    if name == "many brief workers for each rare tag":
-        reason = "screening sets aside workers who rightly say no to everything"
-        request.applymarker(pytest.mark.xfail(reason=reason, strict=False))
+def test_the_default_is_close_to_the_vote_or_better(name):
     assert lead(drawn(DESIGNS[name])) > -0.025
 
 
@@ -71,6 +68,39 @@ def test_the_cut_follows_the_job(name, gain, method):
 @pytest.mark.parametrize("name", ["a team for each tag", "few tags each", "checked suggestions"])
 def test_who_votes_no_did_not_vote_on_the_rest(name, reading, method):
     assert lead(drawn(DESIGNS[name], 2), method, **reading) > -0.025
+
+
+@pytest.mark.parametrize("name", ["shy tickers", "eager tickers", "rare labels"])
+def test_picked_gold_costs_the_other_tasks_little(name):
+    (job,) = drawn(DESIGNS[name], 1)
+    answers, blind = cf.read(job.columns()), proba(job)
+    tasks = np.random.default_rng(0).permutation(len(job.truth))
+    wrong = ((blind > 0.5) != job.truth).any(axis=1)[tasks]
+    by_doubt = tasks[np.maximum(blind, 1 - blind).prod(axis=1)[tasks].argsort()]
+    ways = {
+        "corrections": tasks[wrong],
+        "the most doubtful": by_doubt,
+        "easy": by_doubt[::-1],
+        "one label": tasks[job.truth[tasks, 0]],
+        "half corrections": np.append(tasks[wrong][:15], tasks[::-1]),
+        "random": tasks,
+    }
+    costs = []
+    for way, chosen in ways.items():
+        gold = {int(t): [f"c{i:03}" for i in np.flatnonzero(job.truth[t])] for t in chosen[:30]}
+        result, guided = cf.aggregate(answers, gold=gold), blind.copy()
+        labels = [int(name[1:]) for name in answers.classes]
+        guided[np.ix_(result.tasks["task"].to_pylist(), labels)] = result.proba
+        rest = np.setdiff1d(tasks, list(gold))
+        costs.append(
+            np.subtract(*(micro_f1(p[rest] > 0.5, job.truth[rest]) for p in (blind, guided)))
+        )
+        if way != "half corrections":
+            assert result.summary()["gold_sample"] == ("random" if way == "random" else "picked"), (
+                way
+            )
+    assert np.mean(costs) <= 0.01
+    assert max(costs) <= 0.04
 
 
 def test_silence_is_still_a_no_for_those_who_tick_boxes():

@@ -63,6 +63,13 @@ def test_trusted_workers_are_not_outvoted_and_teach_the_rest():
     assert "gold" not in result.tasks.column_names
 
 
+def test_trusted_workers_may_share_their_mistakes():
+    """The five judges copy one source, so they are worth little more than one of them."""
+    table, _ = panel(people=["ann"], accuracy=0.5)
+    confidence = cf.aggregate(table, trusted=JUDGES).tasks["confidence"].to_numpy()
+    assert 0.9 < np.median(confidence[300:]) < 0.995
+
+
 def test_one_trusted_worker_stands():
     table, _ = panel(people=["ann"])
     labels = cf.aggregate(table, trusted="ann").labels

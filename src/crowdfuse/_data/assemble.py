@@ -93,9 +93,10 @@ def assemble(
     return_unused(n_rows)
     n_workers = len(names.workers.values)
     built = runs.map(_built, codec, n_workers, options.repeats)
-    while (other_codec := codec.reconsidered(*built.sum(_usage, codec), notes)) is not codec:
-        built = runs.map(_built, codec := other_codec, n_workers, options.repeats)
-    if (other_codec := codec.in_view_of(partial(built.sum, _of_crowd), notes)) is not codec:
+    while True:
+        other_codec = codec.reconsidered(built.sum(_repeats), partial(built.sum, _of_crowd), notes)
+        if other_codec is codec:
+            break
         built = runs.map(_built, codec := other_codec, n_workers, options.repeats)
     del runs
     return_unused(n_rows)
@@ -263,12 +264,12 @@ def _built(
     return answers, grouper.repeats
 
 
-def _usage(built: tuple[Answers, Repeats], codec: Codec) -> tuple[Repeats, Any]:
-    return built[1], codec.usage(built[0]._crowd)
+def _repeats(built: tuple[Answers, Repeats]) -> Repeats:
+    return built[1]
 
 
-def _of_crowd(built: tuple[Answers, Repeats], function: Callable[..., Any]) -> Any:
-    return function(built[0]._crowd)
+def _of_crowd(built: tuple[Answers, Repeats], function: Callable[..., Any], *args: Any) -> Any:
+    return function(built[0]._crowd, *args)
 
 
 def _outcome(built: tuple[Answers, Repeats]) -> tuple[int, int, Counter[str]]:

@@ -43,16 +43,11 @@ class Codec:
         """From the encoded rows of some whole tasks."""
         raise NotImplementedError
 
-    def usage(self, crowd: Crowd) -> Any:
-        """What `reconsidered` needs to know of a crowd, in a form that adds up."""
-        return 0
+    def reconsidered(self, repeats: Repeats, total: Callable[..., Any], notes: list[str]) -> Codec:
+        """Another codec, if all the crowds show that the rows mean something else. It is asked in turn.
 
-    def reconsidered(self, repeats: Repeats, usage: Any, notes: list[str]) -> Codec:
-        """Another codec, if all the crowds show that the rows mean something else. It is asked in turn."""
-        return self
-
-    def in_view_of(self, total: Callable[..., Any], notes: list[str]) -> Codec:
-        """Another codec, if the answers themselves call for it. total(f) adds up f(crowd) over them."""
+        total(f, *args) adds up f(crowd, *args) over the crowds.
+        """
         return self
 
     def are_classes(self, answers: AnyAnswers) -> bool:

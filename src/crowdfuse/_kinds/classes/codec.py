@@ -133,20 +133,15 @@ class ClassCodec(Codec):
         )
         return crowd if self.tickers is None else with_implied_votes(crowd, self.tickers), n_repeats
 
-    def usage(self, crowd: Crowd) -> Any:
-        if self.caseless:
-            return spelling_use(crowd, self.caseless.code)
-        return vote_use(crowd) if self.may_vote_no else 0
-
-    def reconsidered(self, repeats: Repeats, usage: Any, notes: list[str]) -> Codec:
+    def reconsidered(self, repeats: Repeats, total: Callable[..., Any], notes: list[str]) -> Codec:
         if caseless := self.caseless:
-            if case_matters(usage, caseless.code):
+            if case_matters(total(spelling_use, caseless.code), caseless.code):
                 warn(caseless.if_apart)
                 return replace(self, caseless=None)
             warn(caseless.if_merged)
             return replace(self, caseless=None, classes=caseless.classes, merged=caseless.code)
         if self.may_vote_no:
-            return self._by_votes(usage, notes)
+            return self._by_votes(total(vote_use), notes)
         return self._by_repeats(repeats, notes)
 
     def _by_votes(self, usage: Array, notes: list[str]) -> Codec:

@@ -13,7 +13,7 @@ from ..._base.lazy import pa, pc
 from ..._core.crowd import Crowd
 from ..._core.values import Values
 from ..._data.blocks import Block, as_lists
-from ..._data.coding import Codec, Grouper
+from ..._data.coding import Codec, Grouper, Repeats
 from ..._data.columns import as_text, take_or_null
 from ..._data.spelling import mapped
 from .blanks import are_gaps, blank_signs, count_blanks
@@ -56,7 +56,7 @@ class TextCodec(Codec):
         )
         return Crowd("text", grouper.n_workers, start, worker, values)
 
-    def in_view_of(self, total: Callable[..., Any], notes: list[str]) -> Codec:
+    def reconsidered(self, repeats: Repeats, total: Callable[..., Any], notes: list[str]) -> Codec:
         if not (n_blank := total(count_blanks)):
             return self
         if are_gaps(total(blank_signs)):

@@ -40,6 +40,11 @@ def votes_of(crowd: Crowd) -> tuple[Offsets, Array]:
     return crowd.values.start, crowd.values["vote"]
 
 
+def n_rejections(crowd: Crowd) -> int:
+    """Explicit votes against a label."""
+    return int(np.count_nonzero(votes_of(crowd)[1] < 0))
+
+
 def gold_of(crowd: Crowd) -> Array:
     """A copy of the gold to write to, all NO_GOLD if there is none."""
     if crowd.gold is not None:

@@ -12,14 +12,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ...._base.backend import kernels
+from ...._base.groups import mix
 from ...._base.types import Array, Floats, Mask
 from ...._core.chunks import Largest, Tally
 from ...._core.crowd import Crowd
 from ...._core.engine import Engine
 from ...._core.partitioned import AnyCrowd
-from .crowds import is_multi_label, label_crowd
+from .crowds import is_multi_label, label_crowd, n_rejections, votes_of
 from .families import Family, exact_copies
-from .keyed_random import answer_keys
 from .shrunk import one_coin
 from .votes import gold_codes, label_counts, split_votes
 from .worker_pairs import Pairs, alike_pairs, components
@@ -73,10 +73,14 @@ def _witness_gaps(crowd: Crowd, witness: Mask) -> Floats:
 
 
 def as_single_label(crowd: AnyCrowd) -> AnyCrowd:
-    """With each distinct set of votes as a class."""
+    """With each distinct set of ticks as a class.
+
+    Where workers vote only on the labels that they list, those who list the same ones share a task.
+    """
     if not is_multi_label(crowd):
         return crowd
-    return crowd.changed(_by_pattern, crowd.total(_patterns).keys)
+    explicit = not crowd.unticked and crowd.total(n_rejections) > 0
+    return crowd.changed(_by_pattern, crowd.total(_patterns).keys, explicit)
 
 
 def random_workers(crowd: AnyCrowd, engine: Engine) -> Mask:
@@ -129,13 +133,25 @@ def _only(crowd: Crowd, workers: Mask) -> Crowd:
     return replace(crowd, side=None).answers_where(workers[crowd.worker])[0]
 
 
+def _set_keys(crowd: Crowd, only_ticks: bool) -> Array:
+    """uint64 keys of the labels that each answer ticks, or else lists."""
+    start, vote = votes_of(crowd)
+    own = mix(crowd.label.astype(np.uint64) + 1) * (vote > 0 if only_ticks else True)
+    return np.diff(np.append(np.uint64(0), np.cumsum(own))[start])
+
+
 def _patterns(crowd: Crowd) -> Tally:
-    return Tally.of(answer_keys(crowd))
+    return Tally.of(_set_keys(crowd, True))
 
 
-def _by_pattern(crowd: Crowd, patterns: Array) -> Crowd:
-    label = np.searchsorted(patterns, answer_keys(crowd)).astype(np.int32)
-    return label_crowd(crowd.n_workers, len(patterns), crowd.task_start, crowd.worker, label)
+def _by_pattern(crowd: Crowd, patterns: Array, explicit: bool) -> Crowd:
+    label = np.searchsorted(patterns, _set_keys(crowd, True)).astype(np.int32)
+    start, worker = crowd.task_start, crowd.worker
+    if explicit:
+        order = np.lexsort((listed := _set_keys(crowd, False), crowd.task))
+        listed, worker, label = listed[order], worker[order], label[order]
+        start = np.union1d(start, 1 + np.flatnonzero(listed[1:] != listed[:-1]))
+    return label_crowd(crowd.n_workers, len(patterns), start, worker, label)
 
 
 def _varying_workers(crowd: AnyCrowd, engine: Engine) -> Mask:

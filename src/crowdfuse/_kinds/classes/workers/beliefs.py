@@ -17,7 +17,7 @@ from ...._core.engine import Engine
 from ...._core.partitioned import AnyCrowd
 from ..inference import shrunk
 from ..inference.cells import with_cells
-from ..inference.crowds import gold_of, is_multi_label, votes_of, with_gold_rows
+from ..inference.crowds import gold_of, is_multi_label, n_rejections, votes_of, with_gold_rows
 from ..inference.screening import without
 from ..inference.votes import vote_counts, vote_shares
 
@@ -115,7 +115,7 @@ def _of_classes(crowd: AnyCrowd, engine: Engine, ordered: bool) -> tuple[_Classe
 
 def _of_sets(crowd: AnyCrowd, engine: Engine) -> tuple[_Sets, PerTask]:
     """EM for a rate of ticking true labels and one of ticking false ones, per worker."""
-    explicit = not crowd.unticked and crowd.total(_n_rejections) > 0
+    explicit = not crowd.unticked and crowd.total(n_rejections) > 0
     chunks = engine.split(crowd, work=8 * crowd.n_classes, sums=4 * crowd.n_workers)
     model, prior = None, np.zeros(crowd.n_classes)
     for _ in range(_ROUNDS):
@@ -126,10 +126,6 @@ def _of_sets(crowd: AnyCrowd, engine: Engine) -> tuple[_Sets, PerTask]:
         prior = special.logit((mass + 1) / (crowd.n_tasks + 2))
     assert model is not None
     return model, chunks.stack(_logits, model, prior)
-
-
-def _n_rejections(crowd: Crowd) -> int:
-    return int(np.count_nonzero(votes_of(crowd)[1] < 0))
 
 
 def _logits(crowd: Crowd, model: _Sets, prior: Floats) -> Floats:
