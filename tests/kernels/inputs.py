@@ -252,6 +252,19 @@ def noisy_comparisons(job):
     }
 
 
+@inputs()
+def acuity_sums(job):
+    n = job.width + 1 + 2 * job.n_workers
+    return {
+        **{name: _comparisons(job)[name] for name in ("left", "right")},
+        "worker": job.below(job.n_workers, job.n),
+        "left_won": job.below(3, job.n) / 2,
+        "n_items": job.width + 1,
+        "fitted": job.signed(n, 2),
+        "sums": job.signed(n, 3),
+    }
+
+
 def _factors(job):
     x, y = job.signed(job.n_tasks, job.width), job.signed(job.n_workers, job.width)
     x[0] *= 100  # so that some matches are clipped

@@ -106,3 +106,49 @@ def noisy_comparisons(
         habit_slope[w, 0] += (fair - blind) * inverse
         habit_slope[w, 1] += sign * (1.0 - habits[w, 0]) * inverse
     return total + log(pending)
+
+
+def acuity_sums(
+    left: Codes,  # (n_comparisons,)
+    right: Codes,
+    worker: Codes,
+    left_won: Vector,  # 0, 1 or a half
+    n_items: int,
+    fitted: Matrix,  # (n_items + 2 n_workers, 2): scores, acuities and leans, with their variances
+    sums: Out[Matrix],  # (the same, 3): adds the gradient, the Hessian's diagonal and the blur
+) -> float:
+    """The negative log-likelihood where the left item's logit is acuity (s_left - s_right) + lean.
+
+    The blur of one factor of that product is the curvature that the other factor's variance adds.
+    """
+    n_workers = (fitted.shape[0] - n_items) // 2
+    total = 0.0
+    pending = 1.0
+    for e in range(left.shape[0]):
+        a = left[e]
+        b = right[e]
+        w = n_items + worker[e]
+        gap = fitted[a, 0] - fitted[b, 0]
+        acuity = fitted[w, 0]
+        logit = acuity * gap + fitted[w + n_workers, 0]
+        odds = exp(-abs(logit))
+        likelier = 1.0 / (1.0 + odds)
+        total += max(logit, 0.0) - left_won[e] * logit
+        pending *= 1.0 + odds
+        if pending > 1e200:
+            total += log(pending)
+            pending = 1.0
+        miss = (likelier if logit > 0.0 else odds * likelier) - left_won[e]
+        weight = odds * likelier * likelier
+        sums[a, 0] += miss * acuity
+        sums[a, 1] += weight * acuity * acuity
+        sums[a, 2] += weight * fitted[w, 1]
+        sums[b, 0] -= miss * acuity
+        sums[b, 1] += weight * acuity * acuity
+        sums[b, 2] += weight * fitted[w, 1]
+        sums[w, 0] += miss * gap
+        sums[w, 1] += weight * gap * gap
+        sums[w, 2] += weight * (fitted[a, 1] + fitted[b, 1])
+        sums[w + n_workers, 0] += miss
+        sums[w + n_workers, 1] += weight
+    return total + log(pending)

@@ -7,7 +7,7 @@ from .evidence import family_pairs, left_out_evidence, left_out_sweep
 from .factors import multiplicative_update, sweep_answers
 from .grouping import group_by, last_of_key
 from .hashing import number_keys, text_keys
-from .logistic import add_meetings, glad_odds, glad_step, noisy_comparisons
+from .logistic import acuity_sums, add_meetings, glad_odds, glad_step, noisy_comparisons
 from .marks import match_marks, nearest_points
 from .matching import add_worker_gradients, matching_odds, matching_slopes, prior_loss
 from .numbers import number_sweep
@@ -22,6 +22,7 @@ from .trimming import trimmed_ratios
 from .votes import add_votes, choose_classes, pass_messages, vote_agreement
 
 __all__ = [
+    "acuity_sums",
     "add_meetings",
     "add_sparse_dot",
     "add_text_topics",

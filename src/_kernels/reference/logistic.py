@@ -66,3 +66,30 @@ def noisy_comparisons(
     habit_slope[:, 0] += np.bincount(worker, (fair - blind) / chance, len(habits))
     habit_slope[:, 1] += np.bincount(worker, sign * (1 - looks) / chance, len(habits))
     return float(np.log(chance).sum())
+
+
+def acuity_sums(
+    left: Codes,
+    right: Codes,
+    worker: Codes,
+    left_won: Vector,
+    n_items: int,
+    fitted: Matrix,
+    sums: Out[Matrix],
+) -> float:
+    (mean, variance), own = fitted.T, n_items + worker
+    side = own + (len(fitted) - n_items) // 2
+    gap, acuity = mean[left] - mean[right], mean[own]
+    logit = acuity * gap + mean[side]
+    log_total = np.logaddexp(0, logit)
+    miss, weight = np.exp(logit - log_total) - left_won, np.exp(logit - 2 * log_total)
+    of_items = weight * acuity**2, weight * variance[own]
+    for rows, columns in (
+        (left, (miss * acuity, *of_items)),
+        (right, (-miss * acuity, *of_items)),
+        (own, (miss * gap, weight * gap**2, weight * (variance[left] + variance[right]))),
+        (side, (miss, weight)),
+    ):
+        for k, column in enumerate(columns):
+            sums[:, k] += np.bincount(rows, column, len(sums))
+    return float((log_total - left_won * logit).sum())
