@@ -14,6 +14,9 @@ from .inputs import Inputs
 
 UNNAMED = "(unnamed {})"  # stands for the worker of a task's nth answer, where the data names none
 CONFIDENCE, PROBABILITY = "confidence", "probability of "  # in `Rows.numbers`; a class follows
+# In `Rows.numbers` of a kind without a task column: how many answers a row stands for, and the keys of
+# its prompt, of what tells it from other answers, and of its file.
+COUNT, PROMPT, IDENTITY, SOURCE = "count", "prompt", "identity", "source"
 
 
 @dataclass(frozen=True)

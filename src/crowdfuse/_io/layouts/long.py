@@ -28,6 +28,7 @@ from ..columns import (
 )
 from ..hints import is_aside, is_item_like, is_label_like, is_person
 from ..json_shapes import KEY
+from .context import Context, find_context, with_context
 from .plan import (
     LIKELY,
     NO,
@@ -99,6 +100,7 @@ def plan(table: Table, options: Options, asked: bool) -> Plan | None:
         doubts += _label_of_task(table.head(SAMPLE_ROWS), task, worker, fields)
     if worker is None and table.owner and not (own or options.label_col or options.question):
         doubts += _other_labels(table, [*task, *fields.values()], fields["label"])
+    context = None if kind.has_task_column else find_context(table, options, kind, worker, fields)
     named = bool(table.matching([*LABEL, "vote"]) or options.label_col or options.question)
     sureness = (
         SURE if sure and (named or len(fields) > 1) else LIKELY if named or sure else POSSIBLE
@@ -111,6 +113,7 @@ def plan(table: Table, options: Options, asked: bool) -> Plan | None:
         fields=fields,
         options=options,
         samples=draw is not None,
+        context=context,
     )
     return Plan(sureness, rows, tuple(notes), tuple(doubts))
 
@@ -123,6 +126,7 @@ def _rows(
     fields: dict[str, int],
     options: Options,
     samples: bool,
+    context: Context | None,
 ) -> Rows:
     columns = {name: table.column_at(i) for name, i in fields.items()}
     for name, i in () if task else fields.items():
@@ -148,7 +152,8 @@ def _rows(
         kind=None if kind.name == DEFAULT_KIND else kind.name,
         samples=samples,
     )
-    return with_extras(rows, table, answers)
+    rows = with_extras(rows, table, answers)
+    return with_context(rows, table, context) if context else rows
 
 
 def _kind(table: Table, options: Options) -> Kind:

@@ -18,6 +18,7 @@ from ..._data.inputs import Inputs
 from ..._data.kind import KINDS, Kind
 from ..._data.rows import Options, Rows
 from ..columns import TEXT, plain_name
+from ..layouts.context import context_keys
 from .drawn import SHAPE_KINDS
 from .responses import Column, Key, Outline, Part, Platform, Responses, bare
 from .shapes import parts_in, with_shapes
@@ -247,7 +248,8 @@ def _with_inputs(rows: Rows, responses: Responses, kept: Mask, kind: Kind) -> Ro
     rows = replace(rows, fields=fields, extras={}, left_out=rows.left_out + blank, kind=kind.name)
     rows = rows.take(np.flatnonzero(kept & (sizes == 1)))
     fields = rows.fields | {"label": pc.list_flatten(rows.fields["label"])}
-    return replace(rows, fields=fields, task=kind.task_names(fields, False))
+    numbers = context_keys(rows.origin.name, [rows.task], [rows.task, rows.worker])
+    return replace(rows, fields=fields, task=kind.task_names(fields, False), numbers=numbers)
 
 
 def _is_live(responses: Responses) -> Mask:
