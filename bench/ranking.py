@@ -3,6 +3,7 @@
 import numpy as np
 
 import crowdfuse as cf
+from crowdfuse._kinds.comparisons.estimators import CHOICES
 
 METHODS = cf.BradleyTerry, cf.WeightedBradleyTerry, cf.NoisyBradleyTerry
 
@@ -35,10 +36,10 @@ def coverage(method, n_items, n, n_runs):
 
 
 if __name__ == "__main__":
-    for method in METHODS:
+    for method in (CHOICES["auto"], *METHODS):
         for n_items, n in (10, 200), (10, 3000), (100, 3000):
             slow = method is cf.NoisyBradleyTerry or (
-                method is not cf.BradleyTerry and n_items > 10
+                method is cf.WeightedBradleyTerry and n_items > 10
             )
             held = coverage(method, n_items, n, 20 if slow else 100)
             print(method.name, n_items, n, held.round(2))

@@ -29,7 +29,7 @@ def scores(ranking):
 @pytest.mark.parametrize(
     ("text", "flags"),
     [
-        ("task,model_a,model_b,winner\n1,x,y,model_a\n1,z,y,model_b\n2,x,z,a\n3,x,y,b\n", ""),
+        ("task,model_a,model_b,winner\n1,x,y,model_a\n2,z,y,model_b\n3,x,z,a\n4,x,y,b\n", ""),
         ("prompt,chosen,rejected\np,x,y\np,y,z\np,x,z\np,y,x\n", ""),
         (
             "p;q;r\nx;y;Left\nz;y;right\nx;z;x\nx;y;B\nx;y;?\n",
@@ -128,3 +128,69 @@ def test_groups_and_the_report(cli):
     assert "2 groups" in page
     assert "&lt;i&gt;x" in page
     assert "<i>" not in page
+
+
+@pytest.mark.parametrize(("column", "flags"), [("question_id", ""), ("q", "--task-col q")])
+def test_judges_who_agree_on_a_prompt_count_as_one(cli, column, flags):
+    rows = [f"{q},x,y,j{j},{'xy'[q >= 12]}\n" for q in range(20) for j in range(9)]
+    text = f"{column},left,right,judge,label\n" + "".join(rows)
+    best = ranked(cli, text, flags).loc["x"]
+    assert (best["rank_low"], best["rank_high"]) == (1, 2)
+    # Half the log-odds of 12 in 20, with Student's t on 19 degrees of freedom.
+    assert best["high"] - best["score"] == pytest.approx(1.729 / (19 * 0.24) ** 0.5 / 2, abs=0.01)
+    cli(f"convert c.csv --kind pairs -o d.csv {flags}")
+    assert ranked(cli, Path("d.csv").read_text("utf-8")).loc["x", "rank_high"] == 2
+    assert ranked(cli, text.replace(column, "row", 1)).loc["x", "rank_high"] == 1
+
+
+def test_a_column_that_names_the_pairs_is_no_prompt():
+    table = duels(0, 3, 300)[1]
+    named = table | {"task": table["left"] + table["right"]}
+    assert cf.rank(named).intervals().equals(cf.rank(table).intervals())
+
+
+def test_the_side_is_allowed_for_only_where_it_can_be_told():
+    def lead(wins, swapped_wins, n_swapped, method="auto"):
+        table = {
+            "left": ["x", "x", "y", "y"],
+            "right": ["y", "y", "x", "x"],
+            "label": ["x", "y", "y", "x"],
+            "count": [wins, 1000 - wins, swapped_wins, n_swapped - swapped_wins],
+        }
+        return -np.diff(scores(cf.rank(table, method)))[0]
+
+    assert lead(700, 140, 200) == pytest.approx(0, abs=0.02)
+    assert lead(700, 140, 200, "bradley-terry") == pytest.approx(np.log(760 / 440), abs=0.001)
+    assert lead(700, 0, 0) == pytest.approx(np.log(7 / 3), abs=0.01)
+
+
+def test_a_count_stands_for_so_many_rows(cli):
+    counted = "winner,loser,count\nx,y,3\ny,x,1\ny,z,2\nq,z,0\n"
+    plain = "winner,loser\n" + "x,y\n" * 3 + "y,x\n" + "y,z\n" * 2
+    pd.testing.assert_frame_equal(ranked(cli, counted), ranked(cli, plain), atol=1e-5)
+    for cell, message in ("1.5", "line 6"), ("-1", "line 6"), ("", "line 6"), ("1e12", "the limit"):
+        Path("c.csv").write_text(f"{counted}x,z,{cell}\n", encoding="utf-8")
+        assert message in cli("rank c.csv", status=2).err
+
+
+@pytest.mark.parametrize("memory", [None, "100MB"])
+def test_a_vote_in_two_files_counts_once(tmp_path, memory):
+    def n_answers(*tables):
+        for k, table in enumerate(tables):
+            table.to_csv(tmp_path / f"{k}.csv", index=False)
+        files = [tmp_path / f"{k}.csv" for k in range(len(tables))]
+        return cf.read(files, kind="pairs", memory=memory).n_answers
+
+    votes = pd.DataFrame(duels(0, 2, 100, 1)[1]).assign(id=range(100))
+    assert n_answers(votes[:60], votes) == 100
+    assert n_answers(*(own.drop(columns="worker") for own in (votes[:60], votes))) == 100
+    assert n_answers(*(own.rename(columns={"id": "prompt"}) for own in (votes[:60], votes))) == 100
+    assert n_answers(votes[:50], votes[50:].assign(id=range(50))) == 100  # they number the rows
+    assert n_answers(votes, votes.assign(worker=1)) == 200
+    assert n_answers(votes, votes.drop(columns="id")) == 200
+    assert n_answers(pd.concat([votes, votes]), votes.assign(worker=1)) == 300
+
+
+def test_items_that_differ_by_case_are_one(cli):
+    assert ranked(cli, PLAIN + "X,y,x\n").equals(ranked(cli, PLAIN + "x,y,x\n"))
+    assert len(ranked(cli, PLAIN + "X,y,X\n", "--exact-labels")) == 4

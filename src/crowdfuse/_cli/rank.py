@@ -13,7 +13,7 @@ from .._base.errors import InputError
 from .._data.answers import Answers
 from .._io.read import read_with
 from .._io.sources import is_stream
-from .._kinds.comparisons.estimators import RANKERS
+from .._kinds.comparisons.estimators import CHOICES
 from .._kinds.comparisons.report import page
 from .common import (
     FILE,
@@ -22,6 +22,7 @@ from .common import (
     output_options,
     parse_settings,
     reading_options,
+    say,
     say_read,
     threads_option,
 )
@@ -29,7 +30,7 @@ from .help import Command
 
 # The reading options that mean nothing for comparisons.
 _UNUSED = {
-    *("task_col", "question_col", "worker_cols", "kind", "repeats", "proba_cols", "confidence_col"),
+    *("question_col", "worker_cols", "kind", "repeats", "proba_cols", "confidence_col"),
     *("multi_label", "label_sep", "unticked", "ignore_gold", "ignore_text", "classes"),
 }
 
@@ -39,10 +40,10 @@ _UNUSED = {
 @output_options("the items, best first,")
 @click.option(
     "--method",
-    type=click.Choice(list(RANKERS)),
-    default="bradley-terry",
+    type=click.Choice(list(CHOICES)),
+    default="auto",
     metavar="NAME",
-    help=f"{', '.join(RANKERS)}. The first is the default.",
+    help=f"{', '.join(CHOICES)}. The first is the default.",
 )
 @click.option("--elo", is_flag=True, help="Give scores on the Elo scale, with mean 1000.")
 @click.option(
@@ -75,19 +76,22 @@ def command(
     """Rank items from comparisons of two, with 90% intervals.
 
     FILE has the columns left, right and label; model_a, model_b and winner; or chosen and rejected.
-    The winner is an item, a side or a tie. A column of workers is optional.
+    The winner is an item, a side or a tie. Columns of workers, prompts (--task-col) and counts are
+    optional.
 
     \b
     Example:
       crowdfuse rank votes.csv -o ranking.csv
     """
     outputs = Outputs(output, [workers], [*files, reading["map"]], exact, [report], figures="all")
-    model = RANKERS[method](n_threads=threads, progress=sys.stderr.isatty())
+    model = CHOICES[method](n_threads=threads, progress=sys.stderr.isatty())
     model.set_params(**parse_settings(settings))
     answers = _comparisons(files, reading)
     assert isinstance(answers, Answers)
     say_read(answers)
     ranking = model.fit(answers).result_
+    if (method := ranking._known().about.method) != model.name:
+        say(method)
     items, judges = ranking.intervals(elo=elo), cache(ranking.judges)
     outputs.add(report, lambda: page(ranking._known().about, items, judges(), elo, title))
     outputs.write(items, (workers, judges))

@@ -3,25 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from ..._base.errors import warn
+from ..._base.errors import InputError, warn
+from ..._base.groups import offsets
 from ..._base.lazy import pa, pc, sparse
+from ..._base.memory import require_memory
 from ..._base.types import Array
 from ..._core.crowd import Crowd
 from ..._core.values import Values
-from ..._data.blocks import Block, is_among
-from ..._data.coding import Codec, Grouper
-from ..._data.columns import BLANK, as_text, is_text, positions, recode
+from ..._data.blocks import MAX_ROWS, Block, Distinct, is_among
+from ..._data.coding import Codec, Grouper, Repeats
+from ..._data.columns import BLANK, as_text, dictionary, folded, is_text, positions, recode
 from ..._data.partitioned import AnyAnswers
+from ..._data.rows import COUNT, IDENTITY, PROMPT, SOURCE
 from .default import task_items
 
 _LEFT = ("left", "a", "model_a", "first")
 _RIGHT = ("right", "b", "model_b", "second")
 TIES = ("tie", "draw", "equal", "same", "both", "neither", "tie (bothbad)", "both_bad")
+_VOTE = ("left", "right", "left_won", "tie")
+_REVISED = 0.05  # the most votes that change between two exports, as a share of those in both
+_FLOATS = 20  # that a ranking holds for each comparison
 
 
 @dataclass(frozen=True)
@@ -29,6 +35,8 @@ class PairCodec(Codec):
     classes: pa.Array  # the items, as they first appear on the left and then on the right
     trim: bool
     renames: Mapping[str, str]  # of the winners
+    merged: bool = False  # whether some item has several spellings
+    has_identities: bool = True  # whether rows of two files with the same id are one vote
 
     def encode(self, block: Block) -> dict[str, Any]:
         left, right = (self._items(*block.fields[name].items) for name in ("left", "right"))
@@ -54,14 +62,43 @@ class PairCodec(Codec):
         return {"left": left, "right": right, "left_won": (winner == left) | says_left, "tie": tie}
 
     def _items(self, codes: Array, values: pa.Array) -> Array:
-        return recode(codes, positions(bare(values) if self.trim else values, self.classes))
+        values = bare(values) if self.trim else values
+        return recode(codes, positions(values, self.classes, loosely=self.merged))
 
     def crowd(self, grouper: Grouper, rows: pa.Table) -> Crowd:
         start, worker, row = grouper.every_row()
-        values = Values(
-            {name: rows[name].to_numpy()[row] for name in ("left", "right", "left_won", "tie")}
+        names = [name for name in (*_VOTE, PROMPT) if name in rows.column_names]
+        values = Values({name: rows[name].to_numpy()[row] for name in names})
+        crowd = Crowd("pairs", grouper.n_workers, start, worker, values, len(self.classes))
+        times = np.ones(len(row), np.int64)
+        if COUNT in rows.column_names:
+            times = np.nan_to_num(rows[COUNT].to_numpy()[row], nan=1).astype(np.int64)
+        if self.has_identities and IDENTITY in rows.column_names:
+            keys = (rows[name].to_numpy()[row] for name in (IDENTITY, SOURCE))
+            earlier, grouper.repeats = _in_later_files(crowd, times, *keys)
+            times[earlier] = 0
+            grouper.left_out["also in a later file"] = len(earlier)
+        if (times == 1).all():
+            return crowd
+        if (total := int(times.sum())) > MAX_ROWS:
+            raise InputError(f"the counts add up to over {MAX_ROWS:,}, which is the limit")
+        require_memory(
+            total * _FLOATS, f"a table of {total:,} comparisons", "scale the counts down"
         )
-        return Crowd("pairs", grouper.n_workers, start, worker, values, len(self.classes))
+        answer = np.repeat(np.arange(len(row)), times)
+        grouper.row = row[answer]
+        return replace(
+            crowd,
+            task_start=offsets(times)[start],
+            worker=worker[answer],
+            values=values.take(answer),
+        )
+
+    def reconsidered(self, repeats: Repeats, usage: Any, notes: list[str]) -> Codec:
+        """Ids under which the files often hold different votes only number each file's rows."""
+        if repeats.n_differing > _REVISED * repeats.n_pairs:
+            return replace(self, has_identities=False)
+        return self
 
     def check(self, answers: AnyAnswers) -> None:
         from scipy.sparse.csgraph import connected_components
@@ -88,6 +125,27 @@ def pair_names(left: pa.ChunkedArray, right: pa.ChunkedArray, trim: bool) -> pa.
     return pc.binary_join_element_wise(
         pc.min_element_wise(*ends), pc.max_element_wise(*ends), versus
     )
+
+
+def one_spelling(items: Distinct) -> pa.Array:
+    """The commonest of each item's spellings."""
+    group = dictionary(pa.chunked_array([folded(items.values)])).codes
+    order = np.lexsort((np.argsort(pc.sort_indices(items.values).to_numpy()), -items.counts, group))
+    return bare(items.values.take(order[np.unique(group[order], return_index=True)[1]]))
+
+
+def _in_later_files(
+    crowd: Crowd, times: Array, identity: Array, source: Array
+) -> tuple[Array, Repeats]:
+    """The answers that a later file gives again, and how many of them it gives otherwise."""
+    order = np.lexsort((identity, crowd.task))
+    new = np.append(True, (np.diff(identity[order]) != 0) | (np.diff(crowd.task) != 0))
+    run = np.cumsum(new) - 1
+    last = order[np.append(np.flatnonzero(new)[1:], len(order)) - 1][run]
+    again = (order != last) & (source[order] != source[last])
+    earlier, later = order[again], last[again]
+    differs = [own[earlier] != own[later] for own in (times, *(crowd.values[x] for x in _VOTE))]
+    return earlier, Repeats(len(earlier), int(np.any(differs, axis=0).sum()))
 
 
 def _comparison_graph(crowd: Crowd) -> Any:

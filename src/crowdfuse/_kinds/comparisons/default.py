@@ -1,7 +1,9 @@
 """The default method for comparisons: Bradley-Terry in which each worker has an acuity of their own.
 
-Worker w picks item a over b with probability sigmoid(g_w (s_a - s_b)). The scores s have the prior
-N(0, 1), and the acuities g the prior N(1, 1): a g of 0 guesses, and a negative one picks the loser.
+Worker w picks the left item a over b with probability sigmoid(g_w (s_a - s_b) + l_w). An acuity g of 0
+guesses, and a negative one picks the loser. The lean l is 0 unless the worker picks the left clearly
+more or less often than the others. The scores s and the acuities have normal priors around 0 and 1,
+whose widths are learned (MacKay, 1992), so workers who do not differ count alike.
 
 A task is a pair of items. Its `first` item is the one with the lower code, its gold is 1 if that item
 wins and 0 if not, and its posterior is the chance that it does.
@@ -13,46 +15,78 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..._base.backend import kernels
 from ..._base.lazy import special
-from ..._base.types import Codes, Floats
+from ..._base.types import Array, Codes, Floats
+from ..._core.chunks import Chunks
 from ..._core.crowd import Crowd
 from ..._core.engine import Engine, single_threaded_blas
 from ..._core.estimator import Estimate
 from ..._core.partitioned import AnyCrowd
 
 _GOLD_WEIGHT, _GOLD_ACUITY = 3.0, 2.0  # a known winner counts as three answers of a keen worker
+_ROUNDS, _STEPS = 8, 5  # of learning the priors, and of L-BFGS in each
+_ACUITY_SPREAD = 0.4  # until the answers show another
+_LEANING_Z = 2.0  # standard errors from the others' share of left picks
+_FIXED = 1e12  # the precision of a prior that allows no lean
 
 
-class _Sums(NamedTuple):
-    loss: float
-    slope: Floats  # (n_items + n_workers,) the gradient by the scores, and then by the acuities
-    curvature: Floats  # the Hessian's diagonal
+class _Duels(NamedTuple):
+    """A chunk's answers, and the winners and losers of its gold tasks."""
+
+    left: Codes
+    right: Codes
+    worker: Codes
+    left_won: Floats
+    n_items: int
+    winner: Codes
+    loser: Codes
 
 
-def fit_acuities(crowd: AnyCrowd, engine: Engine) -> Estimate:
-    from scipy.optimize import minimize
-
-    n = crowd.n_classes
-    chunks = engine.split(crowd, work=32, sums=crowd.n_classes + crowd.n_workers)
-    prior = np.append(np.zeros(n), np.ones(crowd.n_workers))
-    unit = (chunks.sum(_sums, prior).curvature + 1) ** -0.5  # about each one's standard error
-
-    def loss(z: Floats) -> tuple[float, Floats]:
-        step = z * unit
-        sums = chunks.sum(_sums, prior + step)
-        return sums.loss + step @ step / 2, (sums.slope + step) * unit
-
+def fit_acuities(crowd: AnyCrowd, engine: Engine, learn: bool = True) -> Estimate:
+    """Without `learn`, both priors have the width 1 and nobody leans."""
+    n, m = crowd.n_classes, crowd.n_workers
+    scores, acuities = slice(n), slice(n, n + m)
+    chunks = engine.split(crowd, work=32, sums=3 * (n + 2 * m)).map(_duels)
+    mean = np.repeat([0.0, 1.0, 0.0], [n, m, m])
+    precision = np.repeat([1.0, 1.0, _FIXED], [n, m, m])
+    if learn:
+        precision[acuities], precision[n + m :] = _ACUITY_SPREAD**-2, _lean_precision(crowd)
+    fitted = np.column_stack([mean, np.zeros(len(mean))])
+    _, curvature, blur = chunks.sum(_sums, fitted)[1].T
     with single_threaded_blas():
-        options = {"maxiter": 500, "ftol": 1e-14, "gtol": 1e-7}
-        found = minimize(loss, np.zeros(len(prior)), jac=True, method="L-BFGS-B", options=options)
-    fitted = prior + found.x * unit
-    score, variance = fitted[:n], 1 / (chunks.sum(_sums, fitted).curvature[:n] + 1)
+        for _ in range(_ROUNDS if learn else 0):
+            # The blur takes out what an answer gains from agreeing with its own effect on the fit.
+            fitted[:, 1] = 1 / (curvature + blur + precision)
+            _, curvature, blur = chunks.sum(_sums, fitted)[1].T
+            fitted[:, 0] = _minimum(chunks, fitted, mean, precision, curvature, blur, _STEPS)
+            settled = curvature / (curvature + blur + precision)
+            for own, usual in (scores, 1.0), (acuities, _ACUITY_SPREAD):
+                squares = (fitted[own, 0] - mean[own]) ** 2  # and one more, at the usual distance
+                precision[own] = (settled[own].sum() + 1) / (squares.sum() + usual**2)
+        fitted[:, 0] = _minimum(chunks, fitted, mean, precision, curvature, blur, 500)
+        if crowd.n_gold:
+            # Gold has now taught the acuities. It would also spread its own items apart, among the rest.
+            chunks, mean[n:], precision[n:] = chunks.map(_without_gold), fitted[n:, 0], _FIXED
+            fitted[:, 0] = _minimum(chunks, fitted, mean, precision, curvature, blur, 500)
+    score = fitted[scores, 0]
+    variance = 1 / (chunks.sum(_sums, fitted)[1][:, 1] + blur + precision)[scores]
     return Estimate(
         crowd.each(_first_wins, score, variance),
-        fitted[n:],
+        fitted[acuities, 0],
         description="auto: Bradley-Terry with an acuity for each worker",
-        details={"score": score - score.mean()},
+        details={"score": score - score.mean(), "variance": variance},
     )
+
+
+def gold_pairs(crowd: Crowd) -> Array:
+    """(2, n_gold) the winners and the losers."""
+    pairs = np.array(task_items(crowd))[:, crowd.has_gold]
+    return pairs if crowd.gold is None else np.where(crowd.gold[crowd.has_gold], pairs, pairs[::-1])
+
+
+def chance_ahead(item: Array, other: Array, score: Floats, variance: Floats) -> Floats:
+    return special.ndtr((score[item] - score[other]) / np.sqrt(variance[item] + variance[other]))
 
 
 def task_items(crowd: Crowd) -> tuple[Codes, Codes]:
@@ -72,32 +106,66 @@ def chose_first(crowd: Crowd) -> Floats:
     return np.where(crowd.values["left"] <= crowd.values["right"], share, 1 - share)
 
 
-def _sums(crowd: Crowd, fitted: Floats) -> _Sums:
-    n, m = crowd.n_classes, crowd.n_workers
-    first, second = task_items(crowd)
-    gap = fitted[first] - fitted[second]  # (n_tasks,)
-    won, acuity, lead = chose_first(crowd), fitted[n:][crowd.worker], gap[crowd.task]
-    p = special.expit(logit := acuity * lead)
-    loss = ((1 - won) * logit - special.log_expit(logit)).sum()
-    pull = crowd.by_task((p - won) * acuity)
-    curvature = crowd.by_task(p * (1 - p) * acuity**2)
-    if crowd.gold is not None:
-        weight, known = _GOLD_WEIGHT * crowd.has_gold, _GOLD_ACUITY * (2.0 * crowd.gold - 1)
-        doubt = special.expit(-known * gap)
-        loss -= weight @ special.log_expit(known * gap)
-        pull -= weight * doubt * known
-        curvature += weight * doubt * (1 - doubt) * known**2
-    slopes = np.bincount(first, pull, n) - np.bincount(second, pull, n)
-    curvatures = np.bincount(first, curvature, n) + np.bincount(second, curvature, n)
-    return _Sums(
-        loss,
-        np.append(slopes, np.bincount(crowd.worker, (p - won) * lead, m)),
-        np.append(curvatures, np.bincount(crowd.worker, p * (1 - p) * lead**2, m)),
-    )
+def _lean_precision(crowd: AnyCrowd) -> Floats:
+    """(n_workers,) a lean that all share cannot be told from better items that stood on one side."""
+    left, n = crowd.total(_left_picks), crowd.worker_sizes
+    share = left.sum() / n.sum()
+    information = n * share * (1 - share)
+    excess = (left - n * share) ** 2 / np.maximum(information, 1e-9) - _LEANING_Z**2
+    return np.where(excess > 0, information / np.maximum(excess, 1e-9), _FIXED)
+
+
+def _left_picks(crowd: Crowd) -> Floats:
+    return crowd.by_worker(left_share(crowd))
+
+
+def _minimum(
+    chunks: Chunks[_Duels],
+    fitted: Floats,
+    mean: Floats,
+    precision: Floats,
+    curvature: Floats,
+    blur: Floats,
+    n_steps: int,
+) -> Floats:
+    from scipy.optimize import minimize
+
+    unit = (curvature + blur + precision) ** -0.5  # about each one's standard error
+
+    def loss(z: Floats) -> tuple[float, Floats]:
+        x = fitted[:, 0] + z * unit
+        value, sums = chunks.sum(_sums, np.column_stack([x, fitted[:, 1]]))
+        value += (precision @ (x - mean) ** 2 + blur @ x**2) / 2
+        return value, (sums[:, 0] + precision * (x - mean) + blur * x) * unit
+
+    options = {"maxiter": n_steps, "ftol": 1e-14, "gtol": 1e-7}
+    found = minimize(loss, np.zeros(len(mean)), jac=True, method="L-BFGS-B", options=options)
+    return fitted[:, 0] + found.x * unit
+
+
+def _duels(crowd: Crowd) -> _Duels:
+    left, right = crowd.values["left"], crowd.values["right"]
+    return _Duels(left, right, crowd.worker, left_share(crowd), crowd.n_classes, *gold_pairs(crowd))
+
+
+def _without_gold(duels: _Duels) -> _Duels:
+    return duels._replace(winner=duels.winner[:0], loser=duels.loser[:0])
+
+
+def _sums(duels: _Duels, fitted: Floats) -> tuple[float, Floats]:
+    """As `acuity_sums`, with the gold."""
+    sums = np.zeros((len(fitted), 3))
+    loss = kernels.acuity_sums(*duels[:5], fitted, sums)
+    if len(duels.winner):
+        logit = _GOLD_ACUITY * (fitted[duels.winner, 0] - fitted[duels.loser, 0])
+        loss -= _GOLD_WEIGHT * special.log_expit(logit).sum()
+        doubt = special.expit(-logit)
+        pull = _GOLD_WEIGHT * _GOLD_ACUITY * doubt
+        for items, sign in (duels.winner, -1), (duels.loser, 1):
+            sums[:, 0] += sign * np.bincount(items, pull, len(sums))
+            sums[:, 1] += np.bincount(items, pull * (1 - doubt) * _GOLD_ACUITY, len(sums))
+    return loss, sums
 
 
 def _first_wins(crowd: Crowd, score: Floats, variance: Floats) -> Floats:
-    first, second = task_items(crowd)
-    return special.ndtr(
-        (score[first] - score[second]) / np.sqrt(variance[first] + variance[second])
-    )
+    return chance_ahead(*task_items(crowd), score, variance)

@@ -10,13 +10,14 @@ import numpy as np
 
 from ..._api.functions import either, take_reading
 from ..._base.errors import InputError, unknown, warn
-from ..._base.lazy import pa
+from ..._base.lazy import pa, special
 from ..._base.types import Floats
 from ..._core.crowd import Crowd
 from ..._core.engine import Engine, running
 from ..._data.answers import Answers
+from ..._data.rows import PROMPT
 from ..._io.read import read, read_with
-from . import models
+from . import leaderboard, models
 from .default import fit_acuities, left_share
 from .ranking import Evidence, Ranking
 from .report import About
@@ -53,8 +54,9 @@ class Ranker(models.RankingMethod):
             pa.table({"worker": workers, "n_answers": np.bincount(comparisons.worker), **figures}),
         )
         sensitivity = partial(copy(self)._sensitivity, comparisons, score, figures)
-        about = About(answers.account.source, str(answers), self.name)
-        evidence = Evidence(comparisons, items, score, sensitivity, about)
+        about = About(answers.account.source, str(answers), self._description())
+        prompt = crowd.values.fields.get(PROMPT)
+        evidence = Evidence(comparisons, prompt, items, score, sensitivity, about)
         object.__setattr__(self.result_, "_evidence", evidence)
         return self
 
@@ -62,6 +64,15 @@ class Ranker(models.RankingMethod):
         self, crowd: Crowd, comparisons: models.Comparisons, engine: Engine
     ) -> tuple[Floats, dict[str, Floats]]:
         return self._fit(comparisons, engine)
+
+
+class Leaderboard(leaderboard.Leaderboard, Ranker):
+    __doc__ = leaderboard.Leaderboard.__doc__
+
+    def _fit_crowd(
+        self, crowd: Crowd, comparisons: models.Comparisons, engine: Engine
+    ) -> tuple[Floats, dict[str, Floats]]:
+        return self._fit_prompted(comparisons, crowd.values.fields.get(PROMPT), engine)
 
 
 class BradleyTerry(models.BradleyTerry, Ranker):
@@ -96,7 +107,7 @@ class WeightedBradleyTerry(Ranker):
     def _fit_crowd(
         self, crowd: Crowd, comparisons: models.Comparisons, engine: Engine
     ) -> tuple[Floats, dict[str, Floats]]:
-        estimate = fit_acuities(crowd, engine)
+        estimate = fit_acuities(crowd, engine, learn=False)
         # The answers fix only acuity times score. The unit is the acuity behind an average answer.
         self._unit = max(float(np.abs(estimate.skill)[comparisons.worker].mean()), 1e-3)
         score, acuity = estimate.details["score"] * self._unit, estimate.skill / self._unit
@@ -110,27 +121,29 @@ class WeightedBradleyTerry(Ranker):
         root = np.sqrt(models.choice_variance(acuity * gap))
         pinned = np.bincount(comparisons.worker) * np.where(figures["acuity"] < 0, -1.0, 1.0)
         by_own, unit = (root * gap)[:, None], self._unit
-        return models.Sensitivity(root * acuity, unit**-2, by_own, unit**2, pinned)
+        p = special.expit(acuity * gap)
+        return models.Sensitivity(p, root * acuity, unit**-2, by_own, unit**2, pinned)
 
 
 RANKERS = {own.name: own for own in (BradleyTerry, WeightedBradleyTerry, NoisyBradleyTerry)}
+CHOICES = {Leaderboard.name: Leaderboard, **RANKERS}  # `auto` is a method of `aggregate` too
 
 
-def rank(comparisons: Any, method: str = "bradley-terry", **params: Any) -> Ranking:
+def rank(comparisons: Any, method: str = "auto", **params: Any) -> Ranking:
     """Rank items from comparisons of two. `Ranking.intervals()` is the command's table.
 
     Args:
         comparisons: an `Answers`, or whatever `read` takes.
-        method: "bradley-terry", "weighted-bradley-terry" or "noisy-bradley-terry".
+        method: "auto", "bradley-terry", "weighted-bradley-terry" or "noisy-bradley-terry".
         **params: the method's parameters, and any options of `read`.
     """
-    if not isinstance(method, str) or method not in RANKERS:
-        raise unknown("method", method, RANKERS)
+    if not isinstance(method, str) or method not in CHOICES:
+        raise unknown("method", method, CHOICES)
     reading = take_reading(params)
     params["n_threads"] = either(
         n_threads=params.get("n_threads"), threads=params.pop("threads", None)
     )
-    model = RANKERS[method]().set_params(**params)
+    model = CHOICES[method]().set_params(**params)
     if not isinstance(comparisons, Answers):
         reading["kind"] = "pairs"
     return model.fit(read_with(comparisons, reading)).result_

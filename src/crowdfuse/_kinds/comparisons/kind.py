@@ -8,12 +8,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ..._base.errors import counted
+from ..._base.errors import counted, warn
 from ..._base.lazy import pa, pc, special
 from ..._base.types import Array, Floats
 from ..._core.chunks import PerTask
 from ..._core.crowd import NO_GOLD, Crowd
-from ..._core.engine import Engine
+from ..._core.engine import Engine, single_threaded_blas
 from ..._core.estimator import Estimate, Settings
 from ..._core.partitioned import AnyCrowd
 from ..._core.reliability import trials
@@ -25,11 +25,13 @@ from ..._data.columns import as_text, positions, unguarded
 from ..._data.findings import Agreement, Flag, Judgement, Scoring
 from ..._data.kind import Kind
 from ..._data.partitioned import AnyAnswers
-from ..._data.rows import Options
+from ..._data.rows import PROMPT, Options
+from ..._data.spelling import alike_spellings
 from ..._io.columns import LABEL, TASK, Table
 from ..._io.truth import id_codes, load_task_table, number_column, scored_rows
-from .codec import TIES, PairCodec, bare, pair_names
-from .default import chose_first, fit_acuities, left_share, task_items
+from .codec import TIES, PairCodec, bare, one_spelling, pair_names
+from .default import chance_ahead, chose_first, fit_acuities, gold_pairs, left_share, task_items
+from .gold import how_picked, in_gold_order
 
 _LEAST_JUDGED = 15  # answers, before anyone is flagged
 _ONE_SIDED = 0.95  # of a worker's answers
@@ -58,11 +60,17 @@ class Pairs(Kind):
     def codec(self, survey: Survey, origin: Origin, options: Options, notes: list[str]) -> Codec:
         if survey.items:
             raise origin.error("a comparison needs one item in each cell, not lists")
-        items = (survey.cells["left"] + survey.cells["right"]).values
-        if len(items) > MOST_DISTINCT:
+        spellings = survey.cells["left"] + survey.cells["right"]
+        if len(items := spellings.values) > MOST_DISTINCT:
             raise origin.error(f"has over {MOST_DISTINCT:,} items, which is the limit")
         trim = survey.typed and not options.exact_labels
         items = pc.unique(bare(items)) if trim else items
+        if options.tidy and not options.exact_labels and (alike := alike_spellings(items)):
+            warn(
+                f"{origin.name}: these items differ only by case, spaces or spelling, and count as one:"
+                f" {alike}. --exact-labels keeps them apart"
+            )
+            return PairCodec(one_spelling(spellings), trim, options.map, merged=True)
         return PairCodec(items, trim, options.map)
 
     def task_names(self, fields: Mapping[str, Any], trim: bool) -> Any:
@@ -80,6 +88,8 @@ class Pairs(Kind):
             names = set(as_text(classes).to_pylist())
             word = next((word for word in TIES if word not in names), TIES[0])
             columns["label"] = pc.if_else(tie, word, as_text(columns["label"]))
+        if (key := crowd.values.fields.get(PROMPT)) is not None:
+            columns[PROMPT] = pa.array(key, from_pandas=True).cast(pa.int64())
         return np.arange(crowd.n_answers), columns
 
     def gold_table(self, answers: Answers) -> pa.Table:
@@ -107,6 +117,20 @@ class Pairs(Kind):
 
     def auto(self, crowd: AnyCrowd, engine: Engine, settings: Settings) -> Estimate:
         return fit_acuities(crowd, engine)
+
+    def default(self, crowd: AnyCrowd, engine: Engine, settings: Settings) -> Estimate:
+        """Any gold puts its own items in order."""
+        estimate = super().default(crowd, engine, settings)
+        if not crowd.n_gold:
+            return estimate
+        with single_threaded_blas():
+            score = in_gold_order(_all_gold(crowd), **estimate.details)
+        return replace(estimate, details={"score": score - score.mean(), "fit": estimate.posterior})
+
+    def picked(self, crowd: AnyCrowd, blind: Estimate) -> str:
+        pairs = _all_gold(crowd)
+        chance = chance_ahead(*pairs, **blind.details)
+        return how_picked(pairs, blind.details["score"], chance)
 
     def pin_gold(self, crowd: Crowd, posterior: Floats) -> Floats:
         return posterior if crowd.gold is None else np.where(crowd.has_gold, crowd.gold, posterior)
@@ -166,7 +190,8 @@ class Pairs(Kind):
 
     def judge(self, answers: AnyAnswers, estimate: Estimate, engine: Engine) -> Judgement:
         n = answers._crowd.worker_sizes
-        agreed, left, n_gold, right = answers._crowd.total(_by_worker, estimate.posterior)
+        posterior = estimate.details.get("fit", estimate.posterior)  # before the gold was pinned
+        agreed, left, n_gold, right = answers._crowd.total(_by_worker, posterior)
         low, high = (special.betaincinv(agreed + 1, n - agreed + 1, p) for p in (0.05, 0.95))
         share, skill = left / np.maximum(n, 1), (agreed + 1) / (n + 2)
         flags, has_sides = [], left.sum() < n.sum()  # chosen and rejected have none
@@ -259,6 +284,14 @@ def _settled(answers: Answers, score: Floats) -> Answers:
     return replace(answers, _crowd=replace(answers._crowd, gold=gold))
 
 
+def _all_gold(crowd: AnyCrowd) -> Array:
+    return np.hstack(crowd.total(_listed_gold))
+
+
+def _listed_gold(crowd: Crowd) -> list[Array]:
+    return [gold_pairs(crowd)]
+
+
 def _by_item(crowd: Crowd, posterior: Floats) -> Floats:
     """(2, n_items) comparisons, and the sum of their confidences."""
     items, sizes = np.concatenate(task_items(crowd)), crowd.task_sizes
@@ -270,7 +303,8 @@ def _by_worker(crowd: Crowd, posterior: Floats) -> Floats:
     """(4, n_workers) answers: for the likelier winner, for the left item, on gold, and right on it."""
     agreed = (1 + np.sign(posterior.round(6) - 0.5)[crowd.task] * (2 * chose_first(crowd) - 1)) / 2
     known = crowd.has_gold[crowd.task]
-    counts = agreed, left_share(crowd), known, known * agreed
+    truth = 0.5 if crowd.gold is None else crowd.gold[crowd.task]
+    counts = agreed, left_share(crowd), known, known * (1 - np.abs(chose_first(crowd) - truth))
     return np.array([crowd.by_worker(count) for count in counts])
 
 

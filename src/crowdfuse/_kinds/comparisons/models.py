@@ -38,11 +38,14 @@ class Sensitivity(NamedTuple):
     """Slopes of each comparison's chance p, over sqrt(p (1 - p)): their products sum to the Fisher
     information."""
 
+    chance: Floats  # (n_comparisons,) p
     by_gap: Floats  # (n_comparisons,) by the left score minus the right one
     score_precision: Floats | float  # of the prior
     by_own: Floats  # (n_comparisons, k) by the worker's k figures
     own_precision: float = 0.0
     pinned: Floats | None = None  # weights of a sum of the workers' figures that is fixed
+    # If the left side's gain is an unknown too: how much of its estimate the fit did not apply.
+    side_held_back: float | None = None
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -55,6 +58,9 @@ class RankingMethod(Estimator):
         self, comparisons: Comparisons, score: Floats, figures: dict[str, Floats]
     ) -> Sensitivity:
         raise NotImplementedError
+
+    def _description(self) -> str:
+        return self.name
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -99,10 +105,7 @@ class BradleyTerry(RankingMethod):
     def _sensitivity(
         self, comparisons: Comparisons, score: Floats, figures: dict[str, Floats]
     ) -> Sensitivity:
-        root = np.sqrt(choice_variance(score[comparisons.left] - score[comparisons.right]))
-        return Sensitivity(
-            root, 2 * self.smoothing * choice_variance(score), np.zeros((len(root), 0))
-        )
+        return plain_sensitivity(comparisons, score, self.smoothing)
 
     def _strengths(self, comparisons: Comparisons, engine: Engine) -> Floats:
         n, _, left, right, _, won = comparisons
@@ -205,7 +208,17 @@ class NoisyBradleyTerry(RankingMethod):
         # By skill, and by (1 - skill) bias. A uniform prior has the precision 12.
         own = np.column_stack([fair, np.ones(len(p))]) / root[:, None]
         prior = 2 * self.smoothing * choice_variance(score)
-        return Sensitivity(looks * fair * (1 - fair) / root, prior, own, 12.0)
+        return Sensitivity(p, looks * fair * (1 - fair) / root, prior, own, 12.0)
+
+
+def plain_sensitivity(
+    comparisons: Comparisons, score: Floats, smoothing: float, side: float = 0.0
+) -> Sensitivity:
+    """Of a model without figures for the workers."""
+    logit = score[comparisons.left] - score[comparisons.right] + side
+    p, prior = special.expit(logit), 2 * smoothing * choice_variance(score)
+    root = np.sqrt(p * special.expit(-logit))
+    return Sensitivity(p, root, prior, np.zeros((len(p), 0)))
 
 
 def choice_variance(logit: Floats) -> Floats:

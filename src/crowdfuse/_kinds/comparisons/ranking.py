@@ -13,7 +13,7 @@ import numpy as np
 from ..._base.errors import InputError, shown, unknown, warn
 from ..._base.lazy import pa, pc
 from ..._base.notebook import as_pandas, as_polars, displayed, table_html
-from ..._base.types import Floats
+from ..._base.types import Array, Floats
 from ..._data.columns import BLANK, as_column, positions
 from ..._data.findings import Plot, named_plot
 from ..._io.write import check_outputs, write_outputs
@@ -30,6 +30,7 @@ class Evidence(NamedTuple):
     """What intervals are made from, when they are asked for."""
 
     comparisons: Comparisons
+    prompt: Array | None  # (n_comparisons,) keys, or NaN
     items: pa.Array
     score: Floats
     sensitivity: Callable[[], Sensitivity]
@@ -75,11 +76,11 @@ class Ranking:
         Args:
             elo: give scores with mean 1000, where a lead of 400 means odds of ten to one.
         """
-        comparisons, items, score, sensitivity, _ = self._known()
+        comparisons, prompt, items, score, sensitivity, _ = self._known()
         group, n = uncertainty.groups(comparisons), len(score)
         found: dict[str, Any] = {"score": score}
         if n <= uncertainty.MOST_ITEMS:
-            found |= uncertainty.score_intervals(comparisons, sensitivity(), score, group)
+            found |= uncertainty.score_intervals(comparisons, prompt, sensitivity(), score, group)
         else:
             warn(f"intervals are left empty: the limit is {uncertainty.MOST_ITEMS:,} items")
         for name in found.keys() & {"score", "low", "high"} if elo else ():

@@ -1,6 +1,7 @@
 """90% intervals on scores, ranks and each worker's preference for a side.
 
 They come from the inverse of the Fisher information, with the workers' own figures as unknowns too.
+Comparisons of one prompt err together, so where prompts are shared a sandwich variance may widen them.
 """
 
 from __future__ import annotations
@@ -9,12 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from ..._base.lazy import sparse, special
+from ..._base.lazy import pa, sparse, special
 from ..._base.types import Array, Floats
+from ..._data.columns import dictionary
 from .models import Comparisons, Sensitivity
 
 MOST_ITEMS = 3000  # that get intervals, which need a dense (n_items, n_items) inverse
 _TAIL = 0.05
+_MANY = 1e9  # degrees of freedom, at which Student's t is normal
 _SCORE_PRECISION, _SIDE_PRECISION = 1 / 9, 1 / 4  # of the normal priors in `side_preferences`
 _BLOCK = 1024  # workers
 
@@ -29,7 +32,11 @@ def groups(comparisons: Comparisons) -> Array:
 
 
 def score_intervals(
-    comparisons: Comparisons, sensitivity: Sensitivity, score: Floats, group: Array
+    comparisons: Comparisons,
+    prompt: Array | None,
+    sensitivity: Sensitivity,
+    score: Floats,
+    group: Array,
 ) -> dict[str, Array]:
     """Scores are measured from their group's mean, and ranks are within the group.
 
@@ -37,17 +44,69 @@ def score_intervals(
     surely worse (Mogstad et al., 2024), with Bonferroni's correction over its rivals.
     """
     covariance = _covariance(comparisons, sensitivity)[0]
-    error, (best, worst) = np.zeros(len(score)), np.zeros((2, len(score)), np.int64)
+    spreads = [(covariance, np.full(len(score), _MANY))]
+    if (code := shared_prompts(comparisons, prompt)) is not None:
+        spreads.append(_sandwich(comparisons, code, sensitivity, covariance))
+    if held_back := sensitivity.side_held_back:
+        bias = held_back * covariance[-1] / covariance[-1, -1]
+        spreads = [(own + np.outer(bias, bias), freedom) for own, freedom in spreads]
+    reach, (best, worst) = np.zeros(len(score)), np.zeros((2, len(score)), np.int64)
     for own in (np.flatnonzero(group == g) for g in range(group.max() + 1)):
-        block = covariance[np.ix_(own, own)]
-        variance = block.diagonal()
-        error[own] = np.sqrt(np.maximum(variance - 2 * block.mean(axis=1) + block.mean(), 0))
-        gap_error = np.sqrt(np.maximum(variance[:, None] + variance - 2 * block, 0))
-        z = -special.ndtri(_TAIL / max(len(own) - 1, 1))
-        beats = score[own, None] - score[own] > z * gap_error
+        beats = np.ones((len(own), len(own)), bool)
+        for covariance, freedom in spreads:
+            block = covariance[np.ix_(own, own)]
+            variance = block.diagonal()
+            error = np.sqrt(np.maximum(variance - 2 * block.mean(axis=1) + block.mean(), 0))
+            reach[own] = np.maximum(reach[own], -special.stdtrit(freedom[own], _TAIL) * error)
+            gap_error = np.sqrt(np.maximum(variance[:, None] + variance - 2 * block, 0))
+            t = -special.stdtrit(freedom[own], _TAIL / max(len(own) - 1, 1))
+            beats &= score[own, None] - score[own] > np.maximum(t[:, None], t) * gap_error
         best[own], worst[own] = 1 + beats.sum(axis=0), len(own) - beats.sum(axis=1)
-    reach = -special.ndtri(_TAIL) * error
     return {"low": score - reach, "high": score + reach, "rank_low": best, "rank_high": worst}
+
+
+def shared_prompts(comparisons: Comparisons, prompt: Array | None) -> Array | None:
+    """(n_comparisons,) codes. None if no prompt is shared, or if they only name the pairs of items."""
+    if prompt is None:
+        return None
+    n, _, left, right, *_ = comparisons
+    keys = np.where(np.isnan(prompt), -1.0 - np.arange(len(prompt)), prompt)
+    code, names = dictionary(pa.chunked_array([keys]))
+    if len(names) == len(code):
+        return None
+    pair = np.minimum(left, right).astype(np.int64) * n + np.maximum(left, right)
+    pair_of = np.empty(len(names), np.int64)
+    pair_of[code] = pair
+    only_names = (pair_of[code] == pair).all() and len(np.unique(pair_of)) == len(names)
+    return None if only_names else code
+
+
+def _sandwich(
+    comparisons: Comparisons, prompt: Array, sensitivity: Sensitivity, covariance: Floats
+) -> tuple[Floats, Floats]:
+    """(the covariance with the prompt as the unit, each item's degrees of freedom)
+
+    It is A^-1 G' G A^-1, where G has each prompt's gradient and A is the information (Liang and Zeger,
+    1986). The fit leans towards a prompt that holds the share h of an item's information, so that
+    gradient is divided by sqrt(1 - h), and the shares give the effective number of prompts.
+    """
+    _, _, left, right, _, won = comparisons
+    p, by_gap, rows = sensitivity.chance, sensitivity.by_gap, np.arange(len(prompt))
+    members = sparse.csr_array((np.ones(len(p)), prompt, np.append(rows, len(p)))).T.tocsr()
+    held = members @ abs(_gaps(comparisons, by_gap**2 + 1e-12))  # (n_prompts, n_items)
+    held = held @ sparse.diags_array(1 / np.maximum(held.sum(axis=0), 1e-300))
+    n_prompts = 1 / np.maximum(held.power(2).sum(axis=0), 1 / _MANY)
+    held.sort_indices()
+    share = np.maximum(held[prompt, left], held[prompt, right])
+    # An item with a single prompt shows no spread between prompts.
+    scale = np.where(share < 1 - 1e-6, np.maximum(1 - share, 1e-6) ** -0.5, 1)
+    miss = scale * by_gap * (won - p) / np.sqrt(np.maximum(p * (1 - p), 1e-12))
+    gradients = members @ _gaps(comparisons, miss, sensitivity.side_held_back is not None)
+    bread = covariance
+    if sensitivity.by_own.shape[1]:  # what the workers' figures add is the same with prompts
+        bread = _covariance(comparisons, sensitivity._replace(by_own=np.zeros((len(p), 0))))[0]
+    shared = bread @ (gradients.T @ gradients).toarray() @ bread + (covariance - bread)
+    return shared, np.where(n_prompts > 1 + 1e-6, np.maximum(n_prompts - 1, 1), _MANY)
 
 
 def side_preferences(comparisons: Comparisons) -> Floats:
@@ -75,7 +134,7 @@ def side_preferences(comparisons: Comparisons) -> Floats:
         p = special.expit(x[left] - x[right] + x[n:][worker])
         root = np.sqrt(p * (1 - p))
         covariance, shift, own = _covariance(
-            comparisons, Sensitivity(root, _SCORE_PRECISION, root[:, None], _SIDE_PRECISION)
+            comparisons, Sensitivity(p, root, _SCORE_PRECISION, root[:, None], _SIDE_PRECISION)
         )
         blocks = (shift[i : i + _BLOCK] for i in range(0, m, _BLOCK))
         shared = np.concatenate([rows.multiply(rows @ covariance).sum(axis=1) for rows in blocks])
@@ -86,9 +145,10 @@ def side_preferences(comparisons: Comparisons) -> Floats:
 
 def _covariance(comparisons: Comparisons, sensitivity: Sensitivity) -> tuple[Floats, Any, Any]:
     """With the information [[A, C'], [C, D]] on (scores, workers' figures): the scores' covariance
-    (A - C' D^-1 C)^-1, then D^-1 C, then D^-1."""
-    by_gap, score_precision, by_own, own_precision, pinned = sensitivity
-    gaps, m, k = _gaps(comparisons, by_gap), comparisons.n_workers, by_own.shape[1]
+    (A - C' D^-1 C)^-1, then D^-1 C, then D^-1. A side's gain comes after the scores."""
+    _, by_gap, score_precision, by_own, own_precision, pinned, held_back = sensitivity
+    sided = held_back is not None
+    gaps, m, k = _gaps(comparisons, by_gap, sided), comparisons.n_workers, by_own.shape[1]
     information, shift, own = (gaps.T @ gaps).toarray(), None, None
     if k:
         blocks = np.tile(own_precision * np.eye(k), (m, 1, 1))
@@ -103,11 +163,16 @@ def _covariance(comparisons: Comparisons, sensitivity: Sensitivity) -> tuple[Flo
     return np.linalg.inv(information), shift, own
 
 
-def _gaps(comparisons: Comparisons, weight: Floats) -> Any:
-    """(n_comparisons, n_items) the weight at the left item, and minus it at the right one."""
-    rows, items = np.tile(np.arange(len(weight)), 2), np.append(comparisons.left, comparisons.right)
-    shape = len(weight), comparisons.n_items
-    return sparse.csr_array((np.append(weight, -weight), (rows, items)), shape)
+def _gaps(comparisons: Comparisons, weight: Floats, sided: bool = False) -> Any:
+    """(n_comparisons, n_items) the weight at the left item, and minus it at the right one.
+
+    If `sided`, one more column holds the weight.
+    """
+    n, k = comparisons.n_items, 2 + sided
+    items = np.column_stack([comparisons.left, comparisons.right, np.full(len(weight), n)][:k])
+    values = np.column_stack([weight, -weight, weight][:k])
+    start = np.arange(len(weight) + 1) * k
+    return sparse.csr_array((values.ravel(), items.ravel(), start), (len(weight), n + sided))
 
 
 def _owners(comparisons: Comparisons, weights: Floats | None = None) -> Any:
