@@ -42,7 +42,8 @@ def test_orders_in_one_cell_are_recognised(write):
 
 @pytest.mark.parametrize("cell", ["b > a = c", '["b", ["a", "c"]]', '{"a": 5, "b": 0, "c": 5}'])
 def test_ties_are_read_and_kept(cell):
-    assert merged(cell, cell, "b>a>c") == {"b": 1, "a": 2, "c": 2}
+    assert merged(cell, cell, "b>a=c") == {"b": 1, "a": 2, "c": 2}
+    assert merged(cell, cell, "b>a>c") == {"b": 1, "a": 2, "c": 3}
 
 
 def test_other_ways_to_the_same_reading():
@@ -215,3 +216,31 @@ def test_the_report_shows_the_orders_as_text(cli):
     page = Path("r.html").read_text("utf-8")
     assert "&lt;i &gt; b &gt; c" in page
     assert "<mark>b</mark>" in page
+
+
+def test_one_persons_favourite_does_not_lead_a_poll():
+    lists = ["a>b>c"] * 4 + ["a>c>b"] * 2 + ["b>a>c"] * 3 + ["z>a>b"]
+    assert merged(*lists) == {"a": 1, "b": 2, "c": 3, "z": 4}
+
+
+@pytest.mark.parametrize(
+    ("gold", "order"),
+    [
+        ("a>b", "abcde"),
+        ("c>b", "acbde"),
+        ("e>b", "acebd"),
+        ("z>a", "zabcde"),
+        ("b>z>c", "abzcde"),
+        ("e>z", "abcdez"),
+        ("e>d>c>b>a", "edcba"),
+        ("c>a>e>b>d", "caebd"),
+    ],
+)
+def test_gold_orders_its_items_and_keeps_the_others(gold, order):
+    answers = cells(*[["a>b>c>d>e"] * 3] * 3)
+    result = cf.aggregate(answers, kind="ranking", gold={"t0": gold, "t2": "b=a>c"})
+    assert ranks(result) == {item: k + 1 for k, item in enumerate(order)}
+    assert list(ranks(result, "t1")) == list("abcde")
+    assert ranks(result, "t2") == {"a": 1, "b": 1, "c": 3, "d": 4, "e": 5}
+    is_sure = [row["confidence"] == 1 for row in result.labels["t0"]]
+    assert is_sure == [len(gold) == 9] * len(order)

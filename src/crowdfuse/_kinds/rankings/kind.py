@@ -30,6 +30,8 @@ from ..._structured.marks import MarksKind
 from ..._structured.weights import Compared, Distance, Weights, compare, compared
 from .cells import likeness
 from .codec import ranking_codec
+from .copies import without_copying
+from .gold import in_gold_order
 from .merge import merge_orders
 from .orders import order_distance, pair_counts, prepared
 from .unlisted import unlisted_items
@@ -69,7 +71,11 @@ class Rankings(MarksKind):
 
     def compared(self, crowd: AnyCrowd, engine: Engine) -> Chunks[Compared]:
         last = unlisted_items(crowd).last if self.unlisted_last is None else self.unlisted_last
-        return compared(crowd, engine, order_distance, partial(prepared, unlisted_last=last))
+        prepare = partial(prepared, unlisted_last=last)
+        return compared(crowd, engine, order_distance, prepare).map(without_copying)
+
+    def pin_gold(self, crowd: Crowd, posterior: Any) -> Any:
+        return posterior if crowd.gold is None else in_gold_order(crowd, posterior)
 
     def merge(self, chunk: Compared, weights: Weights) -> TaskValues:
         return merge_orders(chunk, weights)

@@ -15,8 +15,11 @@ from ..._core.values import TaskValues
 from ..._structured.weights import Compared, Weights
 from .orders import TaskItems, as_orders, by_size, task_items
 
-_RIDGE = 1e-4  # settles the level of the scores, also of items that no answer links
-_SOUND = 0.4  # a reliability below which majorities are more and more a matter of luck
+_SMOOTHING = (
+    1.0  # a tie with an average item, so that one good place does not make a rare item first
+)
+_RIDGE = 1e-4  # leaves items that no answer links in doubt
+SOUND = 0.4  # a reliability below which majorities are more and more a matter of luck
 _EQUAL = 1e-8  # scores that differ by less are tied
 
 
@@ -35,9 +38,9 @@ def merge_orders(chunk: Compared, weights: Weights) -> TaskValues:
     place, confidence = np.zeros(len(items.label)), np.ones(len(items.label))
     for tasks, item in by_size(items.start):
         size = item.shape[1]
-        margin, total, ties = _votes(crowd, items, tasks, size, weight)
+        margin, total, _ = _votes(crowd, items, tasks, size, weight)
         score, z = _scores(margin, total)
-        place[item] = own = _places(score, ties > total / 2 + _EQUAL)
+        place[item] = own = _places(score)
         side = np.sign(own[:, None] - own[:, :, None])
         right = _chance_right(side, _votes(crowd, items, tasks, size, by_worker), z, reliability)
         confidence[item] = (right.sum(axis=2) - np.einsum("tii->ti", right)) / (size - 1)
@@ -54,9 +57,10 @@ def _answer_weights(chunk: Compared, weights: Weights, power: float | Floats) ->
 
 def _scores(margin: Floats, total: Floats) -> tuple[Floats, Floats]:
     """((tasks, i) scores, (tasks, i, j) their differences in standard errors)"""
-    laplacian = (total.sum(axis=2) + _RIDGE)[:, None] * np.eye(total.shape[1]) - total
-    inverse = np.linalg.inv(laplacian)
-    score = (inverse * margin.sum(axis=2)[:, None]).sum(axis=2)
+    eye, net = np.eye(total.shape[1]), margin.sum(axis=2)
+    laplacian = total.sum(axis=2)[:, None] * eye - total
+    score = np.linalg.solve(laplacian + _SMOOTHING * eye, net[..., None])[..., 0]
+    inverse = np.linalg.inv(laplacian + _RIDGE * eye)
     own = np.einsum("tii->ti", inverse)
     variance = np.maximum(own[:, :, None] + own[:, None] - 2 * inverse, _EQUAL)
     return score, (score[:, :, None] - score[:, None]) / np.sqrt(variance)
@@ -81,19 +85,12 @@ def _votes(crowd: Crowd, items: TaskItems, tasks: Array, size: int, weight: Floa
     return np.array([wins - losses, wins + losses + ties, ties])
 
 
-def _places(score: Floats, called_equal: Array) -> Array:
-    """(tasks, items) from 0. Neighbours tie if their scores do, or if most of the weight says so."""
+def _places(score: Floats) -> Array:
+    """(tasks, items) from 0. Items with equal scores share one."""
     order, task = np.argsort(-score, axis=1), np.arange(len(score))[:, None]
-    level = np.zeros(score.shape, np.int64)
-    level[:, 1:] = np.cumsum(-np.diff(score[task, order]) > _EQUAL, axis=1)
-    # Between two levels, every pair must be called equal, so that the order within one cannot matter.
-    own = np.empty_like(level)
-    own[task, order] = level
-    apart = ((own[:, None] - own[:, :, None] == 1) & ~called_equal).any(axis=2)
-    step = np.zeros((len(score), score.shape[1] + 1), np.int64)
-    t, i = np.nonzero(apart)
-    step[t, own[t, i] + 1] = 1
-    return np.cumsum(step, axis=1)[task, own]
+    place = np.zeros(score.shape, np.int64)
+    place[task, order[:, 1:]] = np.cumsum(-np.diff(score[task, order]) > _EQUAL, axis=1)
+    return place
 
 
 def _chance_right(side: Array, votes: Floats, z: Floats, reliability: float) -> Floats:
@@ -106,7 +103,7 @@ def _chance_right(side: Array, votes: Floats, z: Floats, reliability: float) -> 
     margin, total, ties = votes
     trust = 1 - (1 - reliability) / np.maximum(total, 1)
     lean = side * (trust * margin + reliability * np.tanh(z)) / (total + 1)
-    share = np.clip((1 + lean * min(reliability / _SOUND, 1)) / 2, 0.5, 1)
+    share = np.clip((1 + lean * min(reliability / SOUND, 1)) / 2, 0.5, 1)
     power = 1 + reliability * (1 - 1 / np.maximum(total, 1))
     ordered = share**power / (share**power + (1 - share) ** power)
     return np.where(side == 0, np.maximum((trust * ties + 0.5) / (total + 1), 0.5), ordered)

@@ -47,17 +47,19 @@ def as_orders(answer: Array, label: Array, key: Array, n_answers: int, **more: A
     return Values({"label": label[order], "rank": rank, **fields}, start)
 
 
+def order_keys(values: Values) -> Array:
+    """(n_answers,) a hash that equal orders share."""
+    assert values.start is not None
+    items = values["label"].astype(np.int64) << 16 | values["rank"].astype(int)
+    return np.add.reduceat(mix(items.astype(np.uint64)), values.start[:-1])
+
+
 def prepared(crowd: Crowd, unlisted_last: bool) -> Crowd:
     """With each task's answers shuffled by what they say.
 
     In a large task an answer meets only its neighbours, which must not be those of the input.
     """
-    values = crowd.values
-    assert values.start is not None
-    items = mix(
-        (values["label"].astype(np.int64) << 16 | values["rank"].astype(int)).astype(np.uint64)
-    )
-    key = np.add.reduceat(items, values.start[:-1])
+    values, key = crowd.values, order_keys(crowd.values)
     order = np.lexsort((key, crowd.task))
     key, place = key[order], np.arange(len(key))
     new = np.append(True, (key[1:] != key[:-1]) | (np.diff(crowd.task) != 0))
