@@ -21,6 +21,8 @@ from crowdfuse._io.reader import FORMATS
 
 PINNED = Path(__file__).with_name("surface.txt")
 RELEASED = Path(__file__).with_name("released_surface.txt")
+# Defaults that were wrong, and whose old value can still be named.
+NEW_DEFAULTS = {"crowdfuse rank --method = bradley-terry": "crowdfuse rank --method = auto"}
 NEEDS_TORCH = "crowdfuse.compat.learning"  # its own tests compare its signatures with crowd-kit's
 
 
@@ -148,7 +150,7 @@ def test_the_public_surface():
     lost = [
         old
         for old in RELEASED.read_text("utf-8").splitlines()
-        if not any(offers(new, old) for new in now)
+        if not any(offers(new, NEW_DEFAULTS.get(old, old)) for new in now)
     ]
     assert lost == []
     assert now == PINNED.read_text("utf-8").splitlines()
