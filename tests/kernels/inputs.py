@@ -311,13 +311,22 @@ def add_worker_gradients(job):
 def number_sweep(job):
     return {
         "y": job.signed(job.n),
-        "habits": job.positive(job.n_workers, 3),
-        "freedom": float(job.width),
+        "scatter": job.positive(job.n_tasks),
+        "habits": job.positive(job.n_workers, 4),
+        "width": float(job.width),
+        "height": 0.3,
+        "limit": 1.5,
+        "step": float(job.width % 2),
         "z": job.signed(job.n_tasks),
         "variance": job.positive(job.n_tasks),
         "precision": job.signed(job.n),
-        "sums": job.signed(job.n_workers, 6),
+        "sums": job.signed(job.n_workers, 8),
     }
+
+
+@inputs()
+def sort_by_task(job):
+    return {"y": job.signed(job.n)}
 
 
 @inputs(scratch="link left right masks products")

@@ -10,7 +10,7 @@ from .hashing import number_keys, text_keys
 from .logistic import acuity_sums, add_meetings, glad_odds, glad_step, noisy_comparisons
 from .marks import match_marks, nearest_points
 from .matching import add_worker_gradients, matching_odds, matching_slopes, prior_loss
-from .numbers import number_sweep
+from .numbers import number_sweep, sort_by_task
 from .pairs import products_to_affinities, worker_products
 from .posterior import odds_posterior, table_posterior
 from .rover import rover_vote
@@ -58,6 +58,7 @@ __all__ = [
     "prior_loss",
     "products_to_affinities",
     "rover_vote",
+    "sort_by_task",
     "sweep_answers",
     "table_posterior",
     "text_keys",

@@ -100,7 +100,7 @@ def accuracy_interval(measured: Measured) -> tuple[float, float, float]:
     )
 
 
-def exact_interval(right: int, n: int, level: float) -> tuple[float, float]:
+def exact_interval(right: float, n: float, level: float) -> tuple[float, float]:
     """Clopper and Pearson's, for a share."""
     wrong = n - right
     low = special.betaincinv(right, wrong + 1, (1 - level) / 2) if right else 0.0
