@@ -25,7 +25,7 @@ def test_a_named_method_follows_the_formula_on_a_fit_without_gold():
     line = stats.linregress(f[:80], truth[:80])
     rest = truth[:80] - line.intercept - line.slope * f[:80]
     value = line.intercept + line.slope * f.mean()
-    reach = stats.t.ppf(0.9, 78) * np.sqrt((rest @ rest / 78 + 1 / 80) / 80)
+    reach = stats.t.ppf(0.9, 78) * np.sqrt((1 - 80 / 600) * (rest @ rest / 78 + 1 / 80) / 80)
     _, row, accuracy = result.estimate(0.8).to_pylist()
     wanted = [value, value - reach, value + reach]
     assert [row["estimate"], row["low"], row["high"]] == pytest.approx(wanted)
@@ -71,9 +71,39 @@ def test_numbers_and_label_sets():
     assert table["estimate"].to_pylist() == pytest.approx([0.5, 0.2, 1], abs=0.01)
 
 
+@pytest.mark.parametrize("n_gold", [12, 30])
+def test_intervals_cover_a_skewed_mean(n_gold):
+    covered, (task, worker) = [], np.divmod(np.arange(900), 3)
+    for rng in map(np.random.default_rng, range(100)):
+        truth = rng.lognormal(3, 1.5, 300)
+        answers = task, worker, truth[task] * rng.lognormal(0, 0.3, 900)
+        result = cf.aggregate(answers, "mean", gold=dict(enumerate(truth[:n_gold])))
+        (row,) = result.estimate().to_pylist()
+        covered.append(row["low"] <= truth.mean() <= row["high"])
+    assert 0.8 <= np.mean(covered) < 0.99
+
+
+@pytest.mark.parametrize(("n", "amounts"), [(80, (10, 40, 70, 79, 80)), (16, (4, 10, 15, 16))])
+def test_more_gold_closes_the_interval_on_the_jobs_own_share(n, amounts):
+    answers, truth = leaning(2, n)
+    widths = []
+    for n_gold in amounts:
+        gold = dict(enumerate(truth[:n_gold].tolist()))
+        table = cf.aggregate(answers, method="majority", gold=gold).estimate()
+        row = table.to_pylist()[1]
+        assert row["low"] - 1e-9 <= truth.mean() <= row["high"] + 1e-9
+        widths.append(row["high"] - row["low"])
+    assert (np.diff(widths) < 0).all()
+    assert widths[-1] == 0
+    assert f"this job's {n} tasks" in table.schema.metadata[b"notes"].decode()
+
+
 def test_the_command_refuses_draws_and_gives_the_same_from_disk(cli):
     assert "--draw" in cli(["estimate", JUDGES], 2).err
     cli(["estimate", JUDGES, "--gold", GOLD, "--draw", 30, "-o", "more.csv"])
+    assert {tuple(r.items())[1:] for r in rows_of("more.csv")} == {
+        (("label", ""), ("sample", "random"))
+    }
     assert len({r["task"] for r in rows_of("more.csv")} - {r["task"] for r in rows_of(GOLD)}) == 30
     for name, more in (("a", []), ("b", ["--memory", "1GB"])):
         cli(["estimate", JUDGES, "--gold", GOLD, "-o", f"{name}.csv", *more])

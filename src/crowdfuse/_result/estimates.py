@@ -5,9 +5,14 @@ and F a prediction that never saw its own task's gold:
 
     slope = cov(Y, F) / var(F), clipped to [0, 2]
     estimate = slope * mean of F over all tasks + mean of (Y - slope * F) over the gold
-    variance = (var(Y - slope * F) + 1 / n) / n
 
-The 1 / n, for shares only, keeps a sample without a mistake from giving an interval without a width.
+The target is always the figure of this job's N tasks, so an interval closes as the gold nears all of
+them. For a share,
+
+    variance = (1 - n / N) (var(Y - slope * F) + 1 / n) / n
+
+where the 1 / n keeps a sample without a mistake from giving an interval without a width. For a mean,
+see `_mean_variance`.
 """
 
 from __future__ import annotations
@@ -26,7 +31,8 @@ from .._data.partitioned import AnyAnswers
 from .._io.truth import id_codes, load_task_table, plain_codes, task_column
 from .verdict import exact_interval
 
-_LEAST_GOLD = 20  # tasks; fewer cannot fit the slope, and stand alone
+# Fewer gold tasks cannot fit the slope, and stand alone. One number says more than one class.
+_LEAST_FOR_SHARES, _LEAST_FOR_MEAN = 20, 10
 _MOST_GROUPS = 1000
 NO_GOLD = (
     "an estimate needs gold: the true labels of a random sample of the tasks. Draw one with"
@@ -73,14 +79,17 @@ def require_estimable(answers: AnyAnswers) -> None:
 
 
 def drawn(answers: AnyAnswers, n: int, seed: int) -> pa.Table:
-    """Answered tasks without gold, at random and in random order, with a blank label."""
+    """Answered tasks without gold, at random and in random order, with a blank label.
+
+    The column `sample` vouches for the draw when the file comes back as gold.
+    """
     tasks = pa.concat_arrays(answers._total(_without_gold))
     if n > len(tasks):
         raise InputError(
             f"cannot draw {n:,} from {counted(len(tasks), 'answered task')} without gold"
         )
     tasks = tasks.take(np.random.default_rng(seed).choice(len(tasks), n, replace=False))
-    return pa.table({"task": tasks, "label": pa.nulls(n, pa.string())})
+    return pa.table({"task": tasks, "label": pa.nulls(n, pa.string()), "sample": ["random"] * n})
 
 
 def _without_gold(answers: Answers) -> list[pa.Array]:
@@ -105,26 +114,32 @@ def estimates(
     right, shares = kind.is_right(predicted, truth), bool(kind.class_noun)
     labels = as_text(answers._class_ids).to_pylist() if shares else [None]
     rows: list[tuple[Any, ...]] = []
-    worth, n_thin = 0.0, 0
+    worth, n_thin, least = 0.0, 0, _LEAST_FOR_SHARES if shares else _LEAST_FOR_MEAN
     for g in np.flatnonzero(sizes):
         y, f = truth[group == g], predicted[group == g]
-        if len(y) < _LEAST_GOLD or len(y) == sizes[g]:
-            figures = [_gold_alone(column, level, shares) for column in y.T]
-            n_thin += len(y) < _LEAST_GOLD
+        if len(y) == sizes[g]:
+            figures = [(mean, mean, mean) for mean in y.mean(axis=0).tolist()]
+        elif len(y) < least:
+            figures = [_gold_alone(column, sizes[g], level, shares) for column in y.T]
+            n_thin += 1
         else:
-            figures, gain = _powered(y, f, sums[g] / sizes[g], level, shares)
+            figures, gain = _powered(y, f, sums[g] / sizes[g], sizes[g], level, shares)
             worth += min(len(y) * gain, sizes[g]) - len(y)
         rows += [(kind.quantity, a, *b, names[g]) for a, b in zip(labels, figures, strict=True)]
         if right is not None:
-            rows.append(("accuracy", None, *_gold_alone(right[group == g], level, True), names[g]))
+            hits = right[group == g]
+            accuracy = hits.mean() if len(y) else np.nan
+            ends = exact_interval(int(hits.sum()), len(y), level)
+            rows.append(("accuracy", None, accuracy, *ends, names[g]))
 
     gold = counted(len(truth), "gold task")
-    notes = [f"{100 * level:g}% intervals, which hold only if the gold was drawn at random"]
+    tasks = counted(int(sizes.sum()), "task")
+    notes = [f"{100 * level:g}% intervals for this job's {tasks}, and not for new ones like them"]
     if n_thin < np.count_nonzero(sizes):
         notes.append(f"beside the {gold}, the answers were worth about {max(worth, 0):,.0f} more")
     if n_thin:
         where = f" in {counted(n_thin, 'group')}" if groups else ""
-        notes.append(f"with under {_LEAST_GOLD} gold tasks{where}, the gold alone was used")
+        notes.append(f"with under {least} gold tasks{where}, the gold alone was used")
     if groups and sizes[-1]:
         notes.append(f"the blank group is the {counted(int(sizes[-1]), 'task')} without a value")
     if n_unanswered := answers.n_tasks - int(sizes.sum()):
@@ -155,26 +170,54 @@ def _sums(answers: Answers, posterior: Floats, groups: Groups | None) -> tuple[A
     return np.bincount(group, minlength=n), sums, [posterior[gold]], [truth], [group[gold]]
 
 
-def _powered(y: Floats, f: Floats, mean: Floats, level: float, shares: bool) -> tuple[Any, float]:
+def _powered(
+    y: Floats, f: Floats, mean: Floats, size: int, level: float, shares: bool
+) -> tuple[Any, float]:
     """(estimate, low and high for each column; the gold's own variance over the estimate's)"""
     n, spread = len(y), f.var(axis=0)
     covariance = ((y - y.mean(axis=0)) * (f - f.mean(axis=0))).mean(axis=0)
     varies = spread > 1e-20 * mean**2
     slope = np.divide(covariance, spread, np.zeros_like(spread), where=varies).clip(0, 2)
     rest = y - slope * f
-    value, variance = slope * mean + rest.mean(axis=0), rest.var(axis=0, ddof=2) + shares / n
-    value = value.clip(0, 1) if shares else value
-    reach = special.stdtrit(n - 2, (1 + level) / 2) * np.sqrt(variance / n)
-    figures = np.column_stack([value, value - reach, value + reach])
-    alone = (y.var(axis=0, ddof=1) + shares / n).sum()
-    gain = alone / max(variance.sum(), 1e-12 * alone) if alone else 1.0
-    return (figures.clip(0, 1) if shares else figures).tolist(), gain
-
-
-def _gold_alone(y: Array, level: float, shares: bool) -> tuple[float, float, float]:
-    n = len(y)
-    mean = float(y.mean()) if n else np.nan
+    value, unknown_share = slope * mean + rest.mean(axis=0), 1 - n / size
     if shares:
-        return mean, *exact_interval(int(y.sum()), n, level)
-    reach = special.stdtrit(n - 1, (1 + level) / 2) * y.std(ddof=1) / n**0.5 if n > 1 else np.nan
+        # The gold's own tasks are known, and the others can only be all in a class or all out of it.
+        lowest = y.sum(axis=0) / size
+        ends = lowest, lowest + unknown_share
+        variance, freedom = unknown_share * (rest.var(axis=0, ddof=2) + 1 / n) / n, n - 2.0
+    else:
+        ends = -np.inf, np.inf
+        variance, freedom = _mean_variance(rest[:, 0], (f * varies)[:, 0], mean[0], size)
+    value, reach = value.clip(*ends), special.stdtrit(freedom, (1 + level) / 2) * np.sqrt(variance)
+    figures = np.array([value, value - reach, value + reach]).clip(*ends).T
+    alone = unknown_share * (y.var(axis=0, ddof=1) + shares / n).sum() / n
+    gain = alone / max(variance.sum(), 1e-12 * alone) if alone else 1.0
+    return figures.tolist(), gain
+
+
+def _mean_variance(rest: Floats, f: Floats, mean: float, size: int) -> tuple[Any, float]:
+    """(the variance of an estimated mean, its degrees of freedom)
+
+    Where values are skewed, the largest have the largest errors, and a sample seldom has its share of
+    them. So each gold task counts by its weight in the estimate, which grows where the slope has to
+    reach beyond the sample, and by the error that it would have if left out (MacKinnon and White's
+    HC3). The other tasks' own errors are added. The degrees of freedom are Satterthwaite's.
+    """
+    n, x = len(f), f - f.mean()
+    pull = x / (x @ x or 1)
+    left_out = (rest - rest.mean()) / np.maximum(1 - 1 / n - x * pull, 1 / n)
+    terms = ((1 / n - 1 / size + (mean - f.mean()) * pull) * left_out) ** 2
+    freedom = 2 / ((terms / terms.sum()) ** 2).sum() if terms.any() else n
+    return terms.sum() + (size - n) / size**2 * np.mean(left_out**2), min(freedom, n - 2)
+
+
+def _gold_alone(y: Array, size: int, level: float, shares: bool) -> tuple[float, float, float]:
+    """A sample that is much of its `size` tasks is worth a larger one."""
+    n = len(y)
+    mean, worth = float(y.mean()) if n else np.nan, 1 / (1 - n / size)
+    if shares:
+        low, high = exact_interval(y.sum() * worth, n * worth, level)
+        return mean, max(low, y.sum() / size), min(high, 1 - (n - y.sum()) / size)
+    error = y.std(ddof=1) / (n * worth) ** 0.5 if n > 1 else np.nan
+    reach = special.stdtrit(n - 1, (1 + level) / 2) * error
     return mean, mean - reach, mean + reach
