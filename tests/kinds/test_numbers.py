@@ -35,7 +35,7 @@ def test_bias_and_spread_are_in_the_users_units():
     assert (
         found["mean_absolute_error"] < 0.65 * scores(answers, truth, "mean")["mean_absolute_error"]
     )
-    assert 0.86 < found["coverage"] < 0.98
+    assert 0.86 < found["coverage"] < 0.99
 
 
 @pytest.mark.parametrize("power", [0, 1])
@@ -52,7 +52,7 @@ def test_intervals_cover_small_and_large_values(power):
     [
         lambda z, w, e: z - 8 + 4 * e,
         lambda z, w, e: z * np.exp(0.5 * e - 0.35),
-        lambda z, w, e: 1.3 * z * (e > -0.3),
+        lambda z, w, e: z * np.maximum(1.5 * e + 0.6, 0),
         lambda z, w, e: 50 + (z - 50) * (0.2 + w / 28) * (1 + 0.4 * e),
     ],
     ids=["shifted", "skewed", "often zero", "drawn to the middle"],
@@ -74,6 +74,82 @@ def test_gold_removes_a_shared_bias():
     assert cf.evaluate(result, truth)["mean_absolute_error"] < 0.7
     assert result.labels[3] == truth[3]
     assert max(result.workers["bias"].to_pylist()) < -10
+
+
+def panel(*rows, **options):
+    """The tasks' table, where each row is a task and each place in it a worker."""
+    cells = [(t, w, float(x)) for t, row in enumerate(rows) for w, x in enumerate(row)]
+    answers = tuple(map(np.array, zip(*cells, strict=True)))
+    return cf.aggregate(answers, kind="number", **options).to_pandas()
+
+
+@pytest.mark.parametrize("n_others", [0, 1, 19])
+def test_one_typo_changes_nothing(n_others):
+    prices = [11.94, *np.random.default_rng(0).uniform(2, 90, n_others).round(2)]
+    tasks = panel([1194, 11.94, 11.94], *([price] * 3 for price in prices[1:]))
+    assert tasks["label"].tolist() == prices
+    if n_others > 1:
+        assert (tasks["high"] - tasks["low"])[1:].max() < 2
+
+
+def test_years_typed_short_are_wrong_and_the_rest_is_sure():
+    answers, truth = made(lambda z, w, e: np.round(z) + 1900 * (e < 2))
+    result = cf.aggregate(answers)
+    assert result.labels == {task: 1900 + round(z) for task, z in truth.items()}
+    tasks, judged = result.to_pandas(), result.judged().to_pandas()
+    assert (tasks["high"] - tasks["low"]).median() < 1
+    assert ((judged["p_wrong"] > 0.5) == (judged["answer"] < 100)).all()
+
+
+def test_counts_stay_among_the_answers_and_equal_answers_stand():
+    answers, _ = made(lambda z, w, e: np.round(np.maximum(z - 40, 0) * (0.7 + w / 40 + e / 10)))
+    given = answers.to_arrow().to_pandas().groupby("task")["label"]
+    value = cf.aggregate(answers).to_pandas().set_index("task")["label"]
+    assert (given.max() == 0).sum() > 100
+    assert value.between(given.min(), given.max()).all()
+
+
+def test_a_lone_answer_loses_its_bias_but_stays_in_the_jobs_range():
+    z = np.random.default_rng(0).uniform(10, 90, (100, 1))
+    rows = z + np.random.default_rng(1).normal([10, 0, 0], 1, (100, 3))
+    lone = panel(*rows, [50], [rows.min()])["label"][100:]
+    assert lone.tolist() == [pytest.approx(40, abs=1), rows.min()]
+
+
+def test_teams_on_different_ranges_do_not_move_each_other():
+    random, (task, place) = np.random.default_rng(0), np.divmod(np.arange(600), 3)
+    truth = random.normal(np.repeat([50, 500], 100), 10)
+    answers = task, place + 3 * (task >= 100), random.normal(truth[task], 2)
+    found = scores(answers, dict(enumerate(truth)))
+    assert found["mean_absolute_error"] < 1.05
+    assert found["coverage"] > 0.85
+
+
+def test_one_biased_worker_does_not_shift_the_values():
+    random = np.random.default_rng(0)
+    truth = random.normal(50, 10, 100)
+    tasks = panel(*random.normal(truth[:, None] + [10, 0, 0, 0, 0]))
+    assert (tasks["label"] - truth).abs().mean() < 0.5
+    assert tasks["low"].le(truth).mul(tasks["high"].ge(truth)).mean() > 0.85
+
+
+@pytest.mark.parametrize("method", ["auto", "mean", "median"])
+@pytest.mark.parametrize("shape", [(100, 5), (20, 3), (50, 30)])
+def test_noise_is_never_safe(method, shape):
+    random = np.random.default_rng(0)
+    for rows in (random.integers(1, 6, shape), random.lognormal(size=shape)):
+        assert panel(*rows, method=method)["confidence"].max() <= 0.5
+    assert panel(*rows + 9 * random.random((shape[0], 1)), method=method)["confidence"].max() > 0.8
+
+
+def test_only_random_gold_moves_equal_answers():
+    truth = np.random.default_rng(0).uniform(10, 90, 200).round(2)
+    rows = np.repeat(truth[:, None] - 5, 3, axis=1)
+    drawn = panel(*rows, gold=dict(enumerate(truth[:60])))
+    assert (drawn["label"] - truth).abs().median() < 0.05
+    lowest = np.argsort(truth)[:30]
+    picked = panel(*rows, gold={task: truth[task] for task in lowest}).drop(lowest)
+    assert (picked["label"] == np.delete(rows[:, 0], lowest)).all()
 
 
 def test_flags():
@@ -190,9 +266,10 @@ def test_label_studios_number_control(cli):
 @needs_data
 @pytest.mark.once
 @pytest.mark.parametrize(
-    ("name", "most"), [("movie_reviews", 0.41), ("population", 2600), ("emotions", 10.41)]
+    ("name", "most"), [("movie_reviews", 0.38), ("population", 2380), ("emotions", 10.41)]
 )
 def test_public_sets(name, most):
     folder = DATA / "kinds" / "numbers" / name
     found = scores(folder / "answers.csv", folder / "truth.csv", kind="number")
     assert found["mean_absolute_error"] <= most
+    assert found["coverage"] >= 0.8

@@ -37,7 +37,8 @@ from ..._io.truth import (
 )
 from ..._result.queue import few_answers
 from .codec import LARGEST, NumberCodec, likeness
-from .default import Z_LEVEL, fit_numbers
+from .default import fit_numbers
+from .models import Z_LEVEL
 from .workers import judge_numbers
 
 
@@ -82,20 +83,24 @@ class Numbers(Kind):
         return answers._changed(_with_known, tasks.filter(known), values[known])
 
     def auto(self, crowd: AnyCrowd, engine: Engine, settings: Settings) -> Estimate:
-        return fit_numbers(crowd, engine)
+        return fit_numbers(crowd, engine, random_gold=True)
+
+    def default(self, crowd: AnyCrowd, engine: Engine, settings: Settings) -> Estimate:
+        """One fit serves, because the worker model never sees the gold."""
+        return fit_numbers(crowd, engine, settings.drawn_gold)
 
     def pin_gold(self, crowd: Crowd, posterior: Floats) -> Floats:
         if crowd.gold is not None:
             posterior[crowd.has_gold, 0] = crowd.gold[crowd.has_gold]
-            posterior[crowd.has_gold, 1] = 0
+            posterior[crowd.has_gold, 1::2] = 0, 1
         return posterior
 
     def confidence(self, crowd: Crowd, posterior: Floats) -> Floats:
-        _, error, tolerance = posterior.T
-        return special.erf(tolerance / np.maximum(error, 1e-3 * tolerance) / np.sqrt(2))
+        _, error, tolerance, credence = posterior.T
+        return credence * special.erf(tolerance / np.maximum(error, 1e-3 * tolerance) / np.sqrt(2))
 
     def task_table(self, answers: Answers, posterior: Floats, label_sep: str | None) -> pa.Table:
-        value, error, _ = posterior.T
+        value, error, *_ = posterior.T
 
         def column(values: Floats) -> pa.Array:
             return pa.array(answers._for_all_tasks(values, np.nan), from_pandas=True)
@@ -116,7 +121,7 @@ class Numbers(Kind):
     ) -> tuple[Any, Any]:
         """A number is wrong if it is further from the truth than the tolerance."""
         said = answers._crowd.values["value"]
-        value, error, tolerance = posterior[answers._crowd.task].T
+        value, error, tolerance = posterior[answers._crowd.task, :3].T
         error = np.maximum(error, 1e-9 * tolerance)
         return said, sum(special.ndtr((s * (said - value) - tolerance) / error) for s in (-1, 1))
 
@@ -156,7 +161,7 @@ class Numbers(Kind):
         ]
 
     def judge(self, answers: AnyAnswers, estimate: Estimate, engine: Engine) -> Judgement:
-        return judge_numbers(answers._crowd, engine)
+        return judge_numbers(answers._crowd, engine, bool(estimate.picked))
 
     def agreement(self, answers: AnyAnswers, ordered: bool) -> Agreement:
         """Alpha is 1 less the variance within tasks over that of all answers on shared tasks."""

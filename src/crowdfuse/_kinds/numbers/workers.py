@@ -12,8 +12,10 @@ from ..._core.crowd import Crowd
 from ..._core.engine import Engine
 from ..._core.partitioned import AnyCrowd
 from ..._data.findings import Flag, Judgement
-from .default import Z_LEVEL, Correction, gold_correction
-from .models import Standardised, WorkerModel, fit_workers, number_posterior
+from .default import fit_blind
+from .gold import Correction, gold_correction
+from .habits import Standardised, WorkerModel
+from .models import Z_LEVEL
 
 _LEAST_JUDGED = 10  # answers, before anyone is flagged
 _PRIOR_ANSWERS = 2.0  # typical ones, so that one lucky answer does not rank first
@@ -23,14 +25,13 @@ _UNRELATED = 0.3  # a smaller correlation with the others is flagged
 _CAP = 30.0  # typical errors that one slip can count for
 
 
-def judge_numbers(crowd: AnyCrowd, engine: Engine) -> Judgement:
-    model, chunks = fit_workers(crowd, engine)
-    correction = Correction(model.scale.centre)
-    if crowd.n_gold:
-        correction = gold_correction(
-            crowd, chunks.stack(number_posterior, model), correction.pivot
-        )[0]
-    sums = chunks.sum(_worker_sums, model, correction)
+def judge_numbers(crowd: AnyCrowd, engine: Engine, picked: bool) -> Judgement:
+    """Gold that was `picked` fills only the columns about gold."""
+    fit = fit_blind(crowd, engine)
+    model, correction = fit.model, None
+    if crowd.n_gold and not picked:
+        correction = gold_correction(crowd, fit.posterior(crowd), model.scale)[0]
+    sums = fit.chunks.sum(_worker_sums, model, correction)
     n, errors, squares, doubt, y, q, yy, qq, yq, n_gold, gold_errors = sums
     n_judged, n = n.astype(np.int64), np.maximum(n, 1)
     bias = errors / (n + _PRIOR_ANSWERS)
@@ -84,28 +85,33 @@ def _value_ends(crowd: Crowd) -> Largest:
     return Largest(ends)
 
 
-def _worker_sums(chunk: Standardised, model: WorkerModel, correction: Correction) -> Floats:
-    """(11, n_workers) sums over the answers y that can be judged, against q: the gold, or else the
-    other answers' value. Both are in typical errors, and d is the variance of q.
+def _worker_sums(chunk: Standardised, model: WorkerModel, correction: Correction | None) -> Floats:
+    """(11, n_workers) sums over the answers y that can be judged, against q: the gold if there is a
+    correction, or else the other answers' value. Both are in typical errors, and d is the variance of q.
 
     The rows are 1, y - q, (y - q)^2, d, y, q, yy, qq and yq; then the answers to gold tasks, and their
     absolute errors in the user's units.
     """
-    crowd, unit, y, _, _, precision = chunk
-    task, (a, b, _), typical = crowd.task, model.habits[crowd.worker].T, model.typical**0.5
+    crowd, unit, y, *_, precision = chunk
+    task, typical = crowd.task, model.typical**0.5
+    a, b = model.slope[crowd.worker], model.intercept[crowd.worker]
     weight = precision * (a**2 + 0.001)
     moment = precision * (a + 0.001) * (y - b)
     others = np.maximum(crowd.by_task(weight)[task] - weight, 1e-12)
     q = (crowd.by_task(moment)[task] - moment) / others / typical
-    y, q = y / typical, q + correction.shift + correction.stretch * q
-    doubt, known = 1 / others / model.typical, crowd.has_gold[task]
-    gold_error = np.zeros(len(y))
+    y, doubt, known = y / typical, 1 / others / model.typical, crowd.has_gold[task]
+    judged, gold_error = (crowd.task_sizes > 1)[task], np.zeros(len(y))
+    if correction:
+        q += correction.shift + correction.stretch * q
     if crowd.gold is not None:
-        truth = (crowd.gold - model.scale.centre) / unit / typical
-        q, doubt = np.where(known, truth[task], q), np.where(known, 0, doubt)
         gold_error[known] = np.abs(crowd.values["value"] - crowd.gold[task])[known]
-    judged = (crowd.task_sizes > 1)[task] | known
+        if correction:
+            truth = (crowd.gold - model.scale.centre) / unit / typical
+            q, doubt = np.where(known, truth[task], q), np.where(known, 0, doubt)
+            judged |= known
     error = np.clip(y - q, -_CAP, _CAP)
-    y, doubt = q + error, np.minimum(doubt, _CAP**2)
-    rows = 1, error, error**2, doubt, y, q, y * y, q * q, y * q, known, gold_error
-    return np.array([crowd.by_worker(judged * row) for row in rows])
+    # A guess lands anywhere among the values, and must not be drawn towards q.
+    reach = np.maximum(_CAP, 3 * model.scale.variety / model.fitted_scale.spread)
+    y, doubt = np.clip(y, q - reach, q + reach), np.minimum(doubt, _CAP**2)
+    rows = 1, error, error**2, doubt, y, q, y * y, q * q, y * q
+    return np.array([*map(crowd.by_worker, (*(judged * row for row in rows), known, gold_error))])
