@@ -153,6 +153,7 @@ ANSWERS = {
         lambda s: s.skewed(0.7),
         lambda s, z: z * np.exp(s.noise(0.5) - 0.125),
     ),
+    "often zero": (uniform, lambda s, z: z * np.maximum(s.noise(1.5) + 0.6, 0)),
     "skewed values": (skewed, lambda s, z: z + s.noise(2)),
     "skewed with slips": (
         lambda s: s.skewed(1),

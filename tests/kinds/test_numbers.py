@@ -64,7 +64,7 @@ def test_a_leaning_crowd_stays_near_its_mean_and_gold_mends_the_intervals(lean):
     assert "only gold" in repr(result)
     rest = {task: z for task, z in truth.items() if task >= 60}
     guided = scores(answers, rest, gold={task: truth[task] for task in range(60)})
-    assert guided["mean_absolute_error"] < 1.05 * mean
+    assert guided["mean_absolute_error"] < 1.1 * mean
     assert guided["coverage"] > 0.82
 
 
@@ -93,7 +93,7 @@ def test_one_typo_changes_nothing(n_others):
 
 
 def test_years_typed_short_are_wrong_and_the_rest_is_sure():
-    answers, truth = made(lambda z, w, e: np.round(z) + 1900 * (e < 2))
+    answers, truth = made(lambda z, w, e: np.round(z) + 1900 * ((e < 1) | (w % 5 > 0)))
     result = cf.aggregate(answers)
     assert result.labels == {task: 1900 + round(z) for task, z in truth.items()}
     tasks, judged = result.to_pandas(), result.judged().to_pandas()

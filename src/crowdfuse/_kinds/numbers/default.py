@@ -39,8 +39,8 @@ def fit_blind(crowd: AnyCrowd, engine: Engine) -> BlindFit:
     return BlindFit(model, chunks, ties, credence(crowd, scale))
 
 
-def fit_numbers(crowd: AnyCrowd, engine: Engine, random_gold: bool = False) -> Estimate:
-    """Gold is tested first, unless it is known to be `random_gold`."""
+def fit_numbers(crowd: AnyCrowd, engine: Engine, drawn_gold: bool = False) -> Estimate:
+    """Gold is tested first, unless it is known to be drawn at random."""
     fit = fit_blind(crowd, engine)
     model, posterior = fit.model, fit.posterior(crowd)
     steps = [
@@ -49,9 +49,9 @@ def fit_numbers(crowd: AnyCrowd, engine: Engine, random_gold: bool = False) -> E
     if fit.ties.exact > 0.5:
         steps.append("favoured values that several gave exactly")
     notes = scale_notes(model.fitted_scale, fit.credence)
-    picked = how_picked(crowd, posterior, model.scale) if crowd.n_gold and not random_gold else ""
+    picked = how_picked(crowd, posterior, model.scale) if crowd.n_gold and not drawn_gold else ""
     if crowd.n_gold and not picked:
-        correction, error = gold_correction(crowd, posterior, model.scale)
+        correction, error = gold_correction(crowd, posterior, model.scale, drawn_gold)
         posterior = crowd.each(corrected, posterior, correction)
         did = "corrected the crowd's lean" if correction.shift else "found no lean to correct"
         steps.append(f"{did} on {counted(crowd.n_gold, 'gold task')}")
@@ -61,4 +61,5 @@ def fit_numbers(crowd: AnyCrowd, engine: Engine, random_gold: bool = False) -> E
             "if the whole crowd leans one way, so do the values, and their intervals are too narrow;"
             " only gold (--gold) that was drawn at random can show and correct that"
         )
-    return Estimate(posterior, model.skill, {}, f"auto: {'; '.join(steps)}", notes, picked=picked)
+    description, details = f"auto: {'; '.join(steps)}", {"drawn_gold": drawn_gold}
+    return Estimate(posterior, model.skill, {}, description, notes, details, picked=picked)

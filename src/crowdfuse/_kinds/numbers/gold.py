@@ -18,7 +18,7 @@ from .scale import Scale
 
 # A correction must cut the left-out error by the share _LEAST_GAIN / sqrt(gold tasks).
 _LEAST_GAIN = 0.7
-_TAIL = 1.2, 4.0  # standard errors between which the largest errors of a job lie by chance
+_TAIL = 1.0, 4.0  # standard errors between which the largest errors of a job lie by chance
 _LEAST_SCATTER = 0.7  # standard errors by which a random sample's errors differ, whatever the lean
 
 
@@ -88,12 +88,17 @@ def _gold_rows(crowd: Crowd, posterior: Floats) -> tuple[list[Floats], list[Floa
     return [posterior[crowd.has_gold]], [crowd.gold[crowd.has_gold]]
 
 
-def gold_correction(crowd: AnyCrowd, posterior: PerTask, scale: Scale) -> tuple[Correction, float]:
-    """(none, a shift or a line, by least squares; its mean error on gold that was left out)"""
+def gold_correction(
+    crowd: AnyCrowd, posterior: PerTask, scale: Scale, drawn: bool
+) -> tuple[Correction, float]:
+    """(none, a shift or a line, by least squares; its mean error on gold that was left out)
+
+    `drawn` says that the gold is known to be random.
+    """
     rows, truth = map(np.concatenate, crowd.total(_gold_rows, posterior))
     (value, error, tolerance, _), pivot = rows.T, scale.centre
     target = (truth - value) / tolerance
-    best, left_out = Correction(pivot), target
+    line, left_out = np.zeros(2), target
     terms = np.column_stack([np.ones(len(value)), (value - pivot) / tolerance])
     for n_terms in (1, 2):
         if len(truth) < 3 * n_terms:
@@ -101,18 +106,29 @@ def gold_correction(crowd: AnyCrowd, posterior: PerTask, scale: Scale) -> tuple[
         x = terms[:, :n_terms]
         solver = np.linalg.solve(x.T @ x + 0.1 * np.eye(n_terms), x.T)
         weights = solver @ target
-        missed = (target - x @ weights) / np.maximum(1 - np.einsum("ij,ji->i", x, solver), 1e-9)
-        helps = np.abs(missed).mean() < (1 - _LEAST_GAIN / len(x) ** 0.5) * np.abs(left_out).mean()
-        # A few picked tasks among the gold can make a term seem to help, but seldom significantly.
-        noise = np.sqrt(
-            ((target - x @ weights) ** 2).sum() / (len(x) - n_terms) * (solver[-1] @ solver[-1])
+        rest = target - x @ weights
+        missed = rest / np.maximum(1 - np.einsum("ij,ji->i", x, solver), 1e-9)
+        # The small errors must fall too, or a few slips in the gold would move every value.
+        before, after = (
+            np.array([size.mean(), np.quantile(size, 0.25)])
+            for size in map(np.abs, (left_out, missed))
         )
-        if helps and abs(weights[-1]) > Z * noise:
-            best, left_out = Correction(pivot, *weights), missed
+        helps = after[0] < (1 - _LEAST_GAIN / len(x) ** 0.5) * before[0] and after[1] <= before[1]
+        # Corrections that hide among random gold can feign a lean of up to a standard error.
+        large = drawn or np.median(np.abs(x @ weights) * tolerance / error) > 1
+        # A term counts only as far as it exceeds chance, as in Breiman's garrote.
+        chance = Z**2 * (rest @ rest) / (len(x) - n_terms) * (solver[-1] @ solver[-1])
+        if helps and large and weights[-1] ** 2 > chance:
+            share = 1 - chance / weights[-1] ** 2
+            line[:n_terms] += share * (weights - line[:n_terms])
+            left_out = left_out + share * (missed - left_out)
     # As in conformal prediction: wide enough to hold this share of the left-out errors.
     level = min(LEVEL * (len(truth) + 1) / len(truth), 1)
     needed = np.quantile(np.abs(left_out) * tolerance / error, level) / Z_LEVEL
-    best = best._replace(
+    best = Correction(
+        pivot,
+        shift=line[0],
+        stretch=line[1],
         widening=max(needed, 1),
         # The answers' range holds on each side, unless the gold itself lies beyond it.
         lowest=scale.lowest if truth.min() >= scale.lowest else -np.inf,

@@ -83,7 +83,7 @@ class Numbers(Kind):
         return answers._changed(_with_known, tasks.filter(known), values[known])
 
     def auto(self, crowd: AnyCrowd, engine: Engine, settings: Settings) -> Estimate:
-        return fit_numbers(crowd, engine, random_gold=True)
+        return fit_numbers(crowd, engine, drawn_gold=True)
 
     def default(self, crowd: AnyCrowd, engine: Engine, settings: Settings) -> Estimate:
         """One fit serves, because the worker model never sees the gold."""
@@ -161,7 +161,7 @@ class Numbers(Kind):
         ]
 
     def judge(self, answers: AnyAnswers, estimate: Estimate, engine: Engine) -> Judgement:
-        return judge_numbers(answers._crowd, engine, bool(estimate.picked))
+        return judge_numbers(answers._crowd, engine, estimate)
 
     def agreement(self, answers: AnyAnswers, ordered: bool) -> Agreement:
         """Alpha is 1 less the variance within tasks over that of all answers on shared tasks."""

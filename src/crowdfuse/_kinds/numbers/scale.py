@@ -75,6 +75,10 @@ def scale_of(crowd: AnyCrowd, median: PerTask) -> Scale:
         if power > max(_LEAST_POWER, 4 * error):
             scale = scale._replace(power=min(power, 1.0), size=np.exp(x / n), least_size=least)
     spread = MAD_TO_SD * quantile(crowd.total(_errors, median, scale))
+    if scale.power and spread > scale.size:
+        # With errors as large as the values, a task's median is too unsure to scale them by.
+        scale = scale._replace(power=0.0)
+        spread = MAD_TO_SD * quantile(crowd.total(_errors, median, scale))
     if variety and n < NEAR_PERFECT * n_shared:  # its few errors may all be slips
         spread = min(spread, variety)
     return scale._replace(spread=spread, inexact=n / n_shared)

@@ -10,6 +10,7 @@ from ..._base.types import Floats
 from ..._core.chunks import Largest
 from ..._core.crowd import Crowd
 from ..._core.engine import Engine
+from ..._core.estimator import Estimate
 from ..._core.partitioned import AnyCrowd
 from ..._data.findings import Flag, Judgement
 from .default import fit_blind
@@ -25,12 +26,13 @@ _UNRELATED = 0.3  # a smaller correlation with the others is flagged
 _CAP = 30.0  # typical errors that one slip can count for
 
 
-def judge_numbers(crowd: AnyCrowd, engine: Engine, picked: bool) -> Judgement:
-    """Gold that was `picked` fills only the columns about gold."""
+def judge_numbers(crowd: AnyCrowd, engine: Engine, estimate: Estimate) -> Judgement:
+    """Gold that was picked fills only the columns about gold."""
     fit = fit_blind(crowd, engine)
     model, correction = fit.model, None
-    if crowd.n_gold and not picked:
-        correction = gold_correction(crowd, fit.posterior(crowd), model.scale)[0]
+    if crowd.n_gold and not estimate.picked:
+        drawn = estimate.details.get("drawn_gold", False)
+        correction = gold_correction(crowd, fit.posterior(crowd), model.scale, drawn)[0]
     sums = fit.chunks.sum(_worker_sums, model, correction)
     n, errors, squares, doubt, y, q, yy, qq, yq, n_gold, gold_errors = sums
     n_judged, n = n.astype(np.int64), np.maximum(n, 1)
