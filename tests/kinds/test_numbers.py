@@ -210,6 +210,7 @@ def test_whole_numbers_stay_classes_with_a_hint(cli):
     assert "single-label" in err
     assert "--kind number" in err
     assert "--order" in err
+    assert "--order" not in cli("aggregate a.csv --order 1,2,3,4,5").err
     saved(*[0, 1, 1, 1] * 3)
     assert "--kind" not in cli("aggregate a.csv").err
 
