@@ -170,7 +170,8 @@ def _kind_of(
                     notes.append(f"read as {kind.title} (--kind {DEFAULT_KIND} reads classes)")
                     return kind, True
                 if not likeness.strong:
-                    notes.append(likeness.hint)
+                    if options.infer_kind:  # else an order or a method has already chosen classes
+                        notes.append(likeness.hint)
                 elif options.tidy or likeness.sure:
                     warn(f"{origin.name}: {likeness.hint}")
     return KINDS[DEFAULT_KIND], False
