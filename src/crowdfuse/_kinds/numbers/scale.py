@@ -65,6 +65,7 @@ def scale_of(crowd: AnyCrowd, median: PerTask) -> Scale:
     scale = Scale(centre, variety, -negated, highest)
     least = quantile(crowd.total(_distances, median, 0.0), _SMALL) if negated_median >= 0 else 0.0
     n_shared, n, x, log_error, xx, xy, yy = crowd.total(_log_moments, median, least)
+    scale = scale._replace(inexact=(n + 1) / (n_shared + 1))  # a tiny job never proves perfection
     if not n:  # no two answers to a task differ
         magnitude = variety or abs(centre) or 1.0
         return scale._replace(spread=magnitude * (1e-6 if crowd.n_answers > crowd.n_tasks else 1))
@@ -81,7 +82,7 @@ def scale_of(crowd: AnyCrowd, median: PerTask) -> Scale:
         spread = MAD_TO_SD * quantile(crowd.total(_errors, median, scale))
     if variety and n < NEAR_PERFECT * n_shared:  # its few errors may all be slips
         spread = min(spread, variety)
-    return scale._replace(spread=spread, inexact=n / n_shared)
+    return scale._replace(spread=spread)
 
 
 def rounded(values: Floats) -> Floats:
