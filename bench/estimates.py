@@ -15,7 +15,10 @@ N_GOLD, LEVEL, N_RATERS = 100, 0.9, 5
 def trial(answers, truth, seed):
     gold = truth.sample(N_GOLD, random_state=seed)
     result = cf.aggregate(answers, gold=gold.to_dict(), n_threads=1)
-    table = result.estimate(LEVEL).to_pandas()
+    try:
+        table = result.estimate(LEVEL).to_pandas()
+    except cf.InputError:  # the sample looks picked
+        return {"refused": 1}
     shares, accuracy = table[:-1], table.iloc[-1]
     true = np.array([(truth == label).mean() for label in shares["label"]])
     alone = [
@@ -24,6 +27,7 @@ def trial(answers, truth, seed):
     ]
     rest, labels = truth.drop(gold.index), result.to_pandas().astype(str).set_index("task")["label"]
     return {
+        "refused": 0,
         "coverage": ((shares["low"] <= true) & (true <= shares["high"])).mean(),
         "width": (shares["high"] - shares["low"]).sum() / np.diff(alone).sum(),
         "accuracy covered": accuracy.low <= (labels[rest.index] == rest).mean() <= accuracy.high,

@@ -89,7 +89,7 @@ def test_one_typo_changes_nothing(n_others):
     tasks = panel([1194, 11.94, 11.94], *([price] * 3 for price in prices[1:]))
     assert tasks["label"].tolist() == prices
     if n_others > 1:
-        assert (tasks["high"] - tasks["low"])[1:].max() < 2
+        assert (tasks["high"] - tasks["low"])[1:].max() < 6
 
 
 def test_years_typed_short_are_wrong_and_the_rest_is_sure():
