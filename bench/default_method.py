@@ -74,7 +74,7 @@ def with_picked_gold(job):
 
 def ranges(jobs):
     """The error range on whole sets and at three answers a task. `left_out` takes the allowance for
-    shared mistakes from the other families, as the 95th percentile of the expected error's miss."""
+    shared mistakes from the other families, as the 90th percentile of the expected error's miss."""
     rows = []
     for name, whole in jobs.items():
         for job in (whole, thinned(np.random.default_rng(0), whole)):
@@ -83,11 +83,11 @@ def ranges(jobs):
             ends = figures["error_rate_range"].values()
             rows.append((family(name), error, error - figures["expected_error_rate"], *ends))
     families, error, miss, low, high = map(np.array, zip(*rows, strict=True))
-    allowance = np.array([np.quantile(miss[families != own], 0.95) for own in families])
+    allowance = np.array([np.quantile(miss[families != own], 0.9) for own in families])
     return pd.Series(
         {
             "n_jobs": len(rows),
-            "allowance": np.quantile(miss, 0.95),
+            "allowance": np.quantile(miss, 0.9),
             "holds": np.mean((low <= error) & (error <= high)),
             "width": np.mean(high - low),
             "holds_left_out": np.mean((low <= error) & (miss <= allowance)),

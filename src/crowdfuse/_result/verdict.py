@@ -18,9 +18,9 @@ from .._data.kind import Kind
 
 SAFE = 0.9  # confidence
 N_BINS = 20
-# The most by which the error rate of a public crowd exceeds the expected one, on 95% of them.
+# The most by which the error rate of a public crowd exceeds the expected one, on 90% of them.
 # `bench/default_method.py` measures it.
-SHARED_MISTAKES = 0.15
+SHARED_MISTAKES = 0.13
 _CUTS = np.arange(1001) / 1000  # that a target error rate chooses from
 
 
@@ -74,12 +74,12 @@ def error_range(estimate: Estimate, errors: float, n_tasks: int, n_gold: int) ->
     """From the default's `estimate`, and the `errors` that its posterior expects of some labels.
 
     A mistake that all workers share leaves no trace, so the answers bound the error only from below:
-    by what independent workers would get wrong, less two standard errors and what gold may have mended.
+    by what independent workers would get wrong, less 1.5 standard errors and what gold may have mended.
     """
     if estimate.least_error is None or estimate.measured is not None:
         return None
     least = min(estimate.least_error * n_tasks, errors)
-    low = max(least - 2 * math.sqrt(least) - n_gold, 0) / n_tasks
+    low = max(least - 1.5 * math.sqrt(least) - n_gold, 0) / n_tasks
     high = min((errors + SHARED_MISTAKES * (n_tasks - n_gold)) / n_tasks, 1)
     return ErrorRange(low, high, bool(estimate.warnings))
 
