@@ -20,7 +20,7 @@ SAFE = 0.9  # confidence
 N_BINS = 20
 # The most by which the error rate of a public crowd exceeds the expected one, on 90% of them.
 # `bench/default_method.py` measures it.
-SHARED_MISTAKES = 0.13
+SHARED_MISTAKES = 0.135
 _CUTS = np.arange(1001) / 1000  # that a target error rate chooses from
 
 
