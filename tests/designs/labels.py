@@ -110,10 +110,10 @@ def until_three_agree(random):
     return job.where(np.column_stack([np.ones(400, bool), votes[:, :-1] < 3]).ravel())
 
 
-def prefilled(random, k=3, m=10, each=3, model=0.8, accepting=(0.2, 0.7), n_stampers=0):
-    """Workers leave a model's suggestion standing on some tasks, and a few do so on all."""
+def prefilled(random, k=3, m=10, each=3, model=0.8, accepting=(0.2, 0.7), n_stampers=0, stamping=1):
+    """Workers leave a model's suggestion standing on some tasks, and a few do so on most."""
     job = crowd(random, 600, m, each, k, (0.85, 0.97))
-    accepts = np.where(np.arange(m) < n_stampers, 1, random.uniform(*accepting, m))
+    accepts = np.where(np.arange(m) < n_stampers, stamping, random.uniform(*accepting, m))
     left = random.random(len(job.task)) < accepts[job.worker]
     return job._replace(
         label=np.where(left, _said(random, job.truth, model, k)[job.task], job.label)
@@ -173,6 +173,14 @@ def tiring(random):
     return job._replace(label=_said(random, job.truth[job.task], chance, 3))
 
 
+def screened(random):
+    """One worker sees everything, and two more check what they flag."""
+    job = crowd(random, 600, 12, 3, 2, (0.9, 0.9), (0.95, 0.05))
+    first = np.arange(len(job.task)) % 3 == 0
+    job = job._replace(worker=np.where(first, 12, job.worker))
+    return job.where(first | (job.label[first] == 1)[job.task])
+
+
 def spot_checks(random, k=3):
     """One answer a task, and three on a tenth."""
     job = crowd(random, 800, 8, 3, k, (0.8, 0.95))
@@ -219,6 +227,10 @@ DESIGNS = {
     "pairs of coders": partial(crowd, m=8, each=2, k=3),
     "one answer a task": partial(crowd, each=1, k=3),
     "spot checks": spot_checks,
+    "a second look at flagged tasks": screened,
+    "a rare class, weak workers": partial(
+        crowd, n=400, m=12, shares=(0.95, 0.05), skill=(0.85, 0.85)
+    ),
     "sorted batches": sorted_batches,
     "sorted batches, two classes": partial(sorted_batches, k=2, run=50),
     "sorted batches, equal workers": partial(sorted_batches, skills=(0.85,) * 3, run=50),
@@ -248,6 +260,9 @@ DESIGNS = {
     "prefilled, five answers": partial(prefilled, each=5, model=0.7),
     "prefilled, with rubber stamps": partial(prefilled, n_stampers=3, accepting=(0, 0.2)),
     "prefilled for a panel": partial(prefilled, m=5, each=5, n_stampers=2, accepting=(0, 0.1)),
+    "prefilled, for two who seldom look": partial(
+        prefilled, k=4, m=5, each=5, model=0.7, n_stampers=2, accepting=(0, 0), stamping=0.9
+    ),
     "rules": rules,
     "few rules": partial(rules, k=2, m=6, coverage=0.5),
     "guessers": with_guessers,

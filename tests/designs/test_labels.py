@@ -54,6 +54,7 @@ def test_it_keeps_up_on_public_crowds_at_three_answers(name):
 
 
 GOLD_DESIGNS = [
+    "a second look at flagged tasks",
     "two classes",
     "a long tail of classes",
     "one answer a task",
@@ -147,7 +148,18 @@ def test_our_own_output_is_no_gold_until_it_is_edited(method):
             cf.aggregate(job.answers(), method, gold=table)
         edited = table.to_pydict()
         edited["label"][0] = 1 - edited["label"][0]
-        assert cf.aggregate(job.answers(), method, gold=edited).summary()["n_gold"] == len(table)
+        summary = cf.aggregate(job.answers(), method, gold=edited).summary()
+        assert (summary["n_gold"], summary["gold_sample"]) == (len(table), "picked")
+
+
+def test_a_bloc_of_which_only_some_are_convicted():
+    """Worker 2 copies the other two on a batch of its own, where nobody can witness against it."""
+    job = crowd(seeded(), m=8, each=8, k=4, skill=(0.9, 0.9))
+    made_up = seeded(1).integers(0, 4, 600)[job.task]
+    job = job._replace(label=np.where(job.worker < 3, made_up, job.label))
+    job = job.where(np.where(job.task < 100, job.worker < 3, job.worker != 2))
+    aside = column(fitted(job).workers, "set_aside")
+    assert sorted(worker for worker in aside if aside[worker]) == [0, 1]
 
 
 def test_workers_whose_batch_is_of_one_class_are_kept():
@@ -169,7 +181,15 @@ def test_the_table_says_who_was_set_aside_and_why(name, n_bad, flag):
 
 @pytest.mark.parametrize("method", ["auto", "majority"])
 @pytest.mark.parametrize(
-    "name", ["two classes", "hard tasks", "prefilled", "near-perfect", "a pilot"]
+    "name",
+    [
+        "two classes",
+        "hard tasks",
+        "prefilled",
+        "a rare class, weak workers",
+        "near-perfect",
+        "a pilot",
+    ],
 )
 def test_the_range_holds_the_error_rate(name, method, tmp_path):
     result = fitted(job := DESIGNS[name](seeded()), method=method)
@@ -204,7 +224,7 @@ def test_a_lone_answer_gets_an_honest_confidence(k):
         assert skill - 0.15 < lone.mean() < skill + 0.02
 
 
-def test_two_camps_get_an_equal_say():
+def test_the_doubt_between_two_camps_is_kept():
     """Eight judges copy a source that is 70% right, and outvote three people who are 90% right."""
     random = seeded()
     job = crowd(random, m=11, each=11, skill=(0.9, 0.9))

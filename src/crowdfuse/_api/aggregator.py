@@ -249,7 +249,6 @@ class Auto(Aggregator):
 
     def _fit_named(self, answers: AnyAnswers, crowd: AnyCrowd, engine: Engine) -> Estimate:
         kind, settings = answers._kind, Settings(self.seed, self.order is not None)
-        settings = settings._replace(drawn_gold=answers._gold_source == "draw")
         if self.radius is not None:
             kind = kind.with_radius(self.radius)
         if self.trusted is not None or self.group:
@@ -262,7 +261,7 @@ class Auto(Aggregator):
                 settings = settings._replace(trusted=workers_named(ids, self.trusted, "--trusted"))
         if crowd.unnamed:
             crowd = crowd.changed(Crowd.as_one_worker)
-        estimate = kind.default(crowd, engine, settings)
+        estimate = kind.fitted(crowd, engine, settings, answers._gold_source)
         kind.review(answers, estimate)
         return estimate
 

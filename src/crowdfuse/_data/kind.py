@@ -24,7 +24,7 @@ from .findings import Agreement, Judgement, Likeness, Plot, Scoring, Sketch
 from .rows import Options
 
 if TYPE_CHECKING:
-    from .answers import Answers
+    from .answers import Answers, GoldSource
     from .partitioned import AnyAnswers
 
 KINDS: dict[str, Kind] = {}  # a kind joins when crowdfuse/__init__.py imports its folder
@@ -118,6 +118,15 @@ class Kind:
     def auto(self, crowd: AnyCrowd, engine: Engine, settings: Settings) -> Estimate:
         """The default method, for a crowd with random gold or none."""
         raise NotImplementedError
+
+    def fitted(
+        self, crowd: AnyCrowd, engine: Engine, settings: Settings, source: GoldSource
+    ) -> Estimate:
+        """`default`, where the gold's own columns may say how it was chosen."""
+        if source == "result":  # nothing shows which of its rows anyone checked
+            blind = self.default(crowd.changed(Crowd.without_gold), engine, settings)
+            return replace(blind, picked="from a table of results that was edited")
+        return self.default(crowd, engine, settings._replace(drawn_gold=source == "draw"))
 
     def default(self, crowd: AnyCrowd, engine: Engine, settings: Settings) -> Estimate:
         """`auto` with any gold. Gold that was picked settles its own tasks and teaches nothing."""

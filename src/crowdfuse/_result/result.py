@@ -347,12 +347,9 @@ class Result:
         """The default method's fit, whose confidences are calibrated and which tests the gold."""
         if self.method == "auto":
             return self._estimate
-        crowd, settings = (
-            self.answers._crowd,
-            Settings(drawn_gold=self.answers._gold_source == "draw"),
-        )
+        crowd = self.answers._crowd
         with running(self._n_threads) as engine:
-            estimate = self._kind.default(crowd, engine, settings)
+            estimate = self._kind.fitted(crowd, engine, Settings(), self.answers._gold_source)
         return replace(estimate, posterior=crowd.each(self._kind.pin_gold, estimate.posterior))
 
     @property

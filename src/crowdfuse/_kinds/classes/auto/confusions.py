@@ -69,7 +69,9 @@ def fit_confusions(
     if share > 0.001 or crowd.total(n_lone):
         posterior = chunks.stack(_mixed, posterior, share)
     accuracy = np.einsum("wkk,k->w", model.chances(), model.prior)
-    return Fit(posterior, accuracy, share, chunks.sum(_expected_errors))
+    # Where one class has over two thirds of the tasks, noise passes for the others and inflates this.
+    least_errors = chunks.sum(_expected_errors) * min(3 * (1 - model.prior.max()), 1)
+    return Fit(posterior, accuracy, share, least_errors)
 
 
 class _Chunk(NamedTuple):

@@ -18,7 +18,7 @@ from ..inference.screening import as_single_label, random_workers, screen, witho
 from ..inference.votes import confidence_of, vote_shares
 from .gold import corrected
 from .multi import keep_unanimous_ticks, label_sets
-from .picking import is_right, picked, unusual_votes
+from .picking import is_right, picked
 from .single import keep_unanimous_labels, single_labels
 from .trusted import with_trusted, with_verdicts
 
@@ -40,7 +40,7 @@ def fit_default(crowd: AnyCrowd, engine: Engine, settings: Settings) -> Estimate
     if not settings.drawn_gold and crowd.n_gold:
         estimate.picked = picked(crowd, estimate.posterior, estimate.least_error or 0)
         screening = estimate.details.get("screening")
-        if screening and screening.saw_gold and (why := estimate.picked or unusual_votes(crowd)):
+        if screening and screening.saw_gold and (why := estimate.picked):
             unguided = crowd.changed(Crowd.without_gold).changed(with_verdicts, trusted)
             estimate, steps = _before_gold(unguided, engine, settings)
             estimate.picked = why
@@ -95,10 +95,11 @@ def _before_gold(crowd: AnyCrowd, engine: Engine, settings: Settings) -> tuple[E
     estimate, steps = model(kept, engine, weight, settings)
     if dominate(found, crowd.worker_sizes):
         camp = found[0].members
+        share = crowd.worker_sizes @ camp / crowd.n_answers
         sides = (np.where(own, weight, _OTHER_CAMP * weight) for own in (camp, ~camp))
         posteriors = [model(kept, engine, own, settings)[0].posterior for own in sides]
-        estimate.posterior = kept.each(_mean, *posteriors)
-        steps.append("gave two camps of workers an equal say")
+        estimate.posterior = kept.each(_mixture, *posteriors, share)
+        steps.append("heard two camps of workers apart")
     estimate.posterior = others.each(
         keep_unanimous_ticks if multi else keep_unanimous_labels, estimate.posterior
     )
@@ -114,8 +115,8 @@ def _blind(crowd: AnyCrowd) -> AnyCrowd:
     return crowd.changed(Crowd.without_gold) if crowd.n_gold else crowd
 
 
-def _mean(_: Crowd, first: Floats, second: Floats) -> Floats:
-    return (first + second) / 2
+def _mixture(_: Crowd, first: Floats, second: Floats, share: float) -> Floats:
+    return share * first + (1 - share) * second
 
 
 def _measure(crowd: AnyCrowd, estimate: Estimate) -> None:

@@ -14,8 +14,8 @@ Gold may have been picked, and the answers do not always show it. So these guard
   gets wrong are weighed down to the share that a poor crowd has or, if picked, to what P expects.
 - A correction that changes more of the gold tasks than of the rest was learned from corrections, and
   is dropped.
-- The correction counts as far as it predicts left-out gold better than P does. Picked gold needs
-  strong evidence, and then teaches only beta.
+- The correction counts as far as it predicts left-out gold better than P does, and not at all if
+  it gets fewer right. Picked gold needs strong evidence, and then teaches only beta.
 - Gold that is nearly all of one class says nothing about the others, and changes no label.
 
 Only random gold sets how sure the result is.
@@ -108,7 +108,9 @@ def _fitted(gold: Crowd, posterior: Floats, picked: bool) -> tuple[_Correction, 
     plain, calibrated = _calibration(posterior, truth, multi, weight)
     gains = weight * (_log_chances(left_out, truth, multi) - _log_chances(calibrated, truth, multi))
     odds, commonest = gains.sum() + picked * _PICKED_ODDS, truth.mean(axis=0).max()
-    if commonest > _ONE_SIDED if picked else commonest == 1 and not multi:
+    one_sided = commonest > _ONE_SIDED if picked else commonest == 1 and not multi
+    mended = weight @ is_right(gold, left_out) - weight @ is_right(gold, posterior)
+    if one_sided or mended < -_FLOOR:
         odds = -np.inf
     left_out = calibrated + expit(odds - gains)[:, None] * (left_out - calibrated)
     if picked:
@@ -252,15 +254,15 @@ def _followed(
     column[best] = np.arange(len(best))
     own = np.flatnonzero(column[gold.worker] >= 0)
     task, label, column = gold.task[own], gold.label[own], column[gold.worker[own]]
-    # How much likelier each answer's author makes the truth than the regression does.
+    # How much likelier each answer's author makes the truth than the regression does, where they differ.
     said = np.clip(proba[task, label], _FLOOR, 1 - _FLOOR)
     lift = np.where(
         label == gold_of(gold)[task], accuracy[own] / said, (1 - accuracy[own]) / (1 - said)
     )
     gains = np.zeros((gold.n_tasks + 1, len(best) + 1))  # last: no task left out; the regression
-    gains[task, column] = weight[task] * np.log(lift)
+    gains[task, column] = weight[task] * np.log(lift) * (label != best_class(proba)[0][task])
     anyone = np.interp(_PANEL / np.count_nonzero(seen), (0, 1), _FOLLOWING)
-    prior = np.append(np.full(len(best), anyone / len(eligible)), 1 - anyone)
+    prior = np.append(np.full(len(best), anyone / np.count_nonzero(seen)), 1 - anyone)
     chances = softmax(np.log(prior) + gains.sum(axis=0) - gains)
     following, share = np.zeros(gold.n_workers), np.zeros(gold.n_answers)
     following[best], share[own] = chances[-1, :-1], chances[task, column]

@@ -38,7 +38,7 @@ def picked(crowd: AnyCrowd, posterior: PerTask, least_error: float = 0.0) -> str
     expected = sums.expected_wrong / n
     if (
         sums.n_wrong > n * max(_CONTRADICTING, (1 + expected) / 2)
-        and expected**sums.n_wrong < LEVEL
+        and expected**sums.n_wrong < 5 * LEVEL
     ):
         return CORRECTIONS
     if _by_class(sums, crowd.n_tasks, n, is_multi_label(crowd)):
@@ -51,12 +51,10 @@ def picked(crowd: AnyCrowd, posterior: PerTask, least_error: float = 0.0) -> str
     unsure = confidence <= np.quantile(confidence, 1 - confidence.mean()) + TIE
     if special.bdtr(n - unsure[known].sum(), n, 1 - unsure.mean()) < LEVEL:
         return DOUBTFUL
+    # The plain vote too, which neither the model nor screening by the gold can have changed.
+    if side := standing(crowd, crowd.each(_vote_confidence)):
+        return EASY if side > 0 else DOUBTFUL
     return EASY if special.bdtr(sums.n_wrong, n, least_error) < LEVEL else ""
-
-
-def unusual_votes(crowd: AnyCrowd) -> str:
-    """`Estimate.picked` by the plain vote, which no use of the gold can have changed."""
-    return ("", EASY, DOUBTFUL)[standing(crowd, crowd.each(_vote_confidence))]
 
 
 def _vote_confidence(crowd: Crowd) -> Floats:

@@ -49,12 +49,12 @@ def screen(crowd: AnyCrowd, engine: Engine) -> Screening:
     constant = _constant_workers(plain, varies, engine)
     varied = plain.changed(_only, ~constant) if constant.any() else plain
     pairs = alike_pairs(varied, engine)
-    pairs = pairs.where(varies[pairs.first] & varies[pairs.second])
+    pairs = pairs.among(varies)
     shares = varied.total(label_counts) / varied.n_answers
     copying, on_gold = _copying_workers(plain, constant, pairs, engine)
     convicted = on_gold | _convicted(plain, constant | copying, engine)
     constant, copying, chance = constant & convicted, copying & convicted, float(shares @ shares)
-    copies = exact_copies(varied, engine, pairs.where(~copying[pairs.first]), chance)
+    copies = exact_copies(varied, engine, pairs.among(~copying), chance)
     return Screening(constant, copying, pairs, chance, copies, bool(on_gold.any()))
 
 

@@ -36,6 +36,9 @@ class Pairs(NamedTuple):
     def where(self, keep: Mask) -> Pairs:
         return Pairs(*(column[keep] for column in self))
 
+    def among(self, workers: Mask) -> Pairs:
+        return self.where(workers[self.first] & workers[self.second])
+
 
 def worker_agreement(crowd: Crowd) -> Any:
     """Sparse (n_workers, n_workers): the share of shared tasks with equal answers, for distinct
