@@ -284,6 +284,10 @@ class Kind:
 
     # Estimates, for a kind with a `quantity`.
 
+    def steadied(self, crowd: AnyCrowd, posterior: PerTask) -> tuple[PerTask, PerTask | None]:
+        """For a mean: (the rows to predict from, the squared error at stake in each task)"""
+        return posterior, None
+
     def predicted(self, posterior: Floats) -> Floats:
         """For these rows, a column per class, or one for a kind without classes."""
         raise NotImplementedError
