@@ -20,6 +20,9 @@ from .scale import Scale
 _LEAST_GAIN = 0.7
 _TAIL = 1.0, 4.0  # standard errors between which the largest errors of a job lie by chance
 _LEAST_SCATTER = 0.7  # standard errors by which a random sample's errors differ, whatever the lean
+_NOISE = 0.9  # the errors' usual spread in standard errors, which are a little cautious
+_FREEDOMS = 3, 30  # of Student's t, for noise with and without slips
+_LOG_ODDS = 2.0  # by which a tail must explain the errors better than a lean
 
 
 class Correction(NamedTuple):
@@ -45,9 +48,9 @@ def how_picked(crowd: AnyCrowd, posterior: PerTask, scale: Scale) -> str:
         if side := standing(crowd, crowd.each(measure, posterior, scale)):
             return words[side > 0]
     rows, truth = map(np.concatenate, crowd.total(_gold_rows, posterior))
-    return "those where the answers are furthest off" * _are_tails(
-        (truth - rows[:, 0]) / rows[:, 1]
-    )
+    errors = (truth - rows[:, 0]) / rows[:, 1]
+    tails = _are_tails(errors) or _are_one_tail(errors, crowd.n_tasks)
+    return "those where the answers are furthest off" * tails
 
 
 def _doubt(_: Crowd, posterior: Floats, __: Scale) -> Floats:
@@ -81,6 +84,28 @@ def _are_tails(errors: Floats) -> bool:
     hollow = special.bdtr((size < middle / 2).sum(), n // 2, 0.5) < TEST_LEVEL
     both_sides = 0.15 < (errors > 0).mean() < 0.85
     return bool((alike and middle < _TAIL[1]) or (hollow and both_sides))
+
+
+def _are_one_tail(errors: Floats, n_tasks: int) -> bool:
+    """Whether errors that all go one way are likelier the noise's tail than the noise with a lean.
+
+    A lean moves the noise and keeps its spread, or adds to it. Corrections crowd against the least
+    error that was thought worth correcting, and thin out from there as the noise does.
+    """
+    n, size = len(errors), np.abs(errors) / _NOISE
+    if n < 3 or errors.min() * errors.max() <= 0:
+        return False
+    variance = max(size.var(), 1)
+    lean = -n / 2 * (np.log(2 * np.pi * variance) + size.var() / variance)
+    for freedom in _FREEDOMS:
+        beyond = special.stdtr(freedom, -size.min())
+        density = -special.betaln(freedom / 2, 0.5) - np.log(freedom) / 2
+        density -= (freedom + 1) / 2 * np.log1p(size**2 / freedom)
+        # The job must have enough tasks in that tail to pick them from.
+        enough = special.bdtrc(n - 1, n_tasks, beyond) > TEST_LEVEL
+        if enough and density.sum() - n * np.log(beyond) > lean + _LOG_ODDS:
+            return True
+    return False
 
 
 def _gold_rows(crowd: Crowd, posterior: Floats) -> tuple[list[Floats], list[Floats]]:
