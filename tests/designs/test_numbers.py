@@ -109,3 +109,37 @@ def test_nine_in_ten_random_samples_pass():
             job = job._replace(value=job.value + seed % 3)  # the whole crowd may lean
             passed.append(not fitted(job, range(n_gold))._estimate.picked)
     assert np.mean(passed) >= 0.9
+
+
+@pytest.mark.parametrize("answers", ["normal", "heavy errors", "everyone biased"])
+def test_corrections_one_way_move_nothing_but_a_lean_of_their_size_does(answers):
+    costs, gains = [], []
+    for seed in range(10):
+        job, random = design(answers, "three of many", seed), np.random.default_rng(seed)
+        over = fitted(job).tasks.sort_by("task")["label"].to_numpy() - job.truth
+        gold = random.choice(np.argsort(-over)[:60], 12, replace=False)
+        after = errors(job, fitted(job, gold))[0]
+        costs.append(np.delete(after, gold).mean() / np.delete(np.abs(over), gold).mean() - 1)
+        lean = 1.5 * over[gold].mean()
+        job = job._replace(value=job.value + lean)
+        after = errors(job, fitted(job, range(12)))[0]
+        gains.append(1 - after[12:].mean() / np.abs(over + lean)[12:].mean())
+    assert np.mean(costs) <= 0.04
+    assert np.median(gains) >= 0.3
+
+
+@pytest.mark.parametrize("answers", ["decimal slips", "sign slips", "mistyped"])
+def test_the_interval_of_the_mean_allows_for_slips_that_the_gold_missed(answers):
+    held, own, alone = [], 0.0, 0.0
+    for seed in range(30):
+        job = design(answers, "three of many", seed)
+        result, mean = fitted(job, range(40)), job.truth.mean()
+        if not result._picked:
+            (row,) = result.estimate().to_pylist()
+            held.append(row["low"] <= mean <= row["high"])
+            own, alone = (
+                own + abs(row["estimate"] - mean),
+                alone + abs(job.truth[:40].mean() - mean),
+            )
+    assert np.mean(held) >= 0.8
+    assert own < alone

@@ -12,7 +12,8 @@ them. For a share,
     variance = (1 - n / N) (var(Y - slope * F) + 1 / n) / n
 
 where the 1 / n keeps a sample without a mistake from giving an interval without a width. For a mean,
-see `_mean_variance`.
+see `_mean_variance`. That variance is at least what one mistake in the sample would give, and such a
+mistake lowers the slope. Its size comes from the answers' disagreement on the other tasks.
 """
 
 from __future__ import annotations
@@ -105,7 +106,8 @@ def estimates(
 ) -> Estimates:
     """`left_out` replaces the posterior's rows of gold tasks. Without it, the posterior saw no gold."""
     kind, names = answers._kind, groups.names if groups else [None]
-    sizes, sums, *pieces = answers._total(_sums, posterior, groups)
+    posterior, stakes = kind.steadied(answers._crowd, posterior)
+    sizes, sums, at_stake, *pieces = answers._total(_sums, posterior, stakes, groups)
     own, truth, group = map(np.concatenate, pieces)
     predicted = kind.predicted(own if left_out is None else left_out)
     np.add.at(sums, group, predicted)
@@ -123,7 +125,9 @@ def estimates(
             figures = [_gold_alone(column, sizes[g], level, shares) for column in y.T]
             n_thin += 1
         else:
-            figures, gain = _powered(y, f, sums[g] / sizes[g], sizes[g], level, shares)
+            # The size of a mistake, where each task is as likely to hold it as it has at stake.
+            mistake = (at_stake[1, g] / (at_stake[0, g] or 1)) ** 0.5
+            figures, gain = _powered(y, f, sums[g] / sizes[g], mistake, sizes[g], level, shares)
             worth += min(len(y) * gain, sizes[g]) - len(y)
         rows += [(kind.quantity, a, *b, names[g]) for a, b in zip(labels, figures, strict=True)]
         if right is not None:
@@ -157,8 +161,13 @@ def estimates(
     return Estimates(pa.table(arrays, list(columns), metadata=metadata), notes)
 
 
-def _sums(answers: Answers, posterior: Floats, groups: Groups | None) -> tuple[Any, ...]:
-    """By group: tasks, and the sum of F outside the gold. By gold task: posterior, truth and group."""
+def _sums(
+    answers: Answers, posterior: Floats, stakes: Floats | None, groups: Groups | None
+) -> tuple[Any, ...]:
+    """By group: tasks, and outside the gold the sums of F, the stakes and their squares.
+
+    By gold task: posterior, truth and group.
+    """
     crowd, kind = answers._crowd, answers._kind
     group, n = np.zeros(crowd.n_tasks, np.int32), 1
     if groups:
@@ -167,17 +176,27 @@ def _sums(answers: Answers, posterior: Floats, groups: Groups | None) -> tuple[A
     gold, predicted = crowd.has_gold, kind.predicted(posterior)
     sums = np.column_stack([np.bincount(group, column * ~gold, n) for column in predicted.T])
     truth = kind.gold_values(crowd) if gold.any() else predicted[:0]
-    return np.bincount(group, minlength=n), sums, [posterior[gold]], [truth], [group[gold]]
+    stakes = ~gold * (0.0 if stakes is None else stakes)
+    at_stake = np.array([np.bincount(group, weights, n) for weights in (stakes, stakes**2)])
+    return (
+        np.bincount(group, minlength=n),
+        sums,
+        at_stake,
+        [posterior[gold]],
+        [truth],
+        [group[gold]],
+    )
 
 
 def _powered(
-    y: Floats, f: Floats, mean: Floats, size: int, level: float, shares: bool
+    y: Floats, f: Floats, mean: Floats, mistake: float, size: int, level: float, shares: bool
 ) -> tuple[Any, float]:
     """(estimate, low and high for each column; the gold's own variance over the estimate's)"""
     n, spread = len(y), f.var(axis=0)
     covariance = ((y - y.mean(axis=0)) * (f - f.mean(axis=0))).mean(axis=0)
     varies = spread > 1e-20 * mean**2
-    slope = np.divide(covariance, spread, np.zeros_like(spread), where=varies).clip(0, 2)
+    slope = np.divide(covariance, spread + mistake**2 / n, np.zeros_like(spread), where=varies)
+    slope = slope.clip(0, 2)
     rest = y - slope * f
     value, unknown_share = slope * mean + rest.mean(axis=0), 1 - n / size
     if shares:
@@ -188,6 +207,7 @@ def _powered(
     else:
         ends = -np.inf, np.inf
         variance, freedom = _mean_variance(rest[:, 0], (f * varies)[:, 0], mean[0], size)
+        variance = np.maximum(variance, unknown_share * (slope[0] * mistake / n) ** 2)
     value, reach = value.clip(*ends), special.stdtrit(freedom, (1 + level) / 2) * np.sqrt(variance)
     figures = np.array([value, value - reach, value + reach]).clip(*ends).T
     alone = unknown_share * (y.var(axis=0, ddof=1) + shares / n).sum() / n

@@ -10,6 +10,7 @@ import numpy as np
 from ..._base.errors import amount, shown
 from ..._base.lazy import pa, special
 from ..._base.types import Array, Floats
+from ..._core.chunks import PerTask
 from ..._core.crowd import Crowd
 from ..._core.engine import Engine
 from ..._core.estimator import Estimate, Settings
@@ -38,6 +39,7 @@ from ..._io.truth import (
 from ..._result.queue import few_answers
 from .codec import LARGEST, NumberCodec, likeness
 from .default import fit_numbers
+from .disputes import steadied
 from .models import Z_LEVEL
 from .workers import judge_numbers
 
@@ -136,6 +138,9 @@ class Numbers(Kind):
             return ends[:, None] / (2 * len(said))
 
         return ranks(said), ranks(gold)
+
+    def steadied(self, crowd: AnyCrowd, posterior: PerTask) -> tuple[PerTask, PerTask]:
+        return steadied(crowd, posterior)
 
     def predicted(self, posterior: Floats) -> Floats:
         return posterior[:, :1]
