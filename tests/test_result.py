@@ -13,7 +13,7 @@ def test_it_prints_what_matters(result):
     for words in (
         "by 3 workers on 3 tasks",
         "0 of 2 labels",
-        "expected error rate",
+        "error rate between",
         "1 unanswered",
         "3 too little",
     ):

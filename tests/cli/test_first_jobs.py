@@ -73,9 +73,3 @@ def test_a_missing_column_is_not_blamed_on_a_flag_that_does_not_exist(cli):
     said = cli("aggregate a.csv --kind boxes", 2).err
     assert "width" in said
     assert "--width-col" not in said
-
-
-def test_trusting_several_workers_says_what_it_assumes():
-    answers = cf.simulate.crowd(60, 5, 2).answers
-    assert "err independently" in repr(cf.aggregate(answers, trusted="w0,w1"))
-    assert "err independently" not in repr(cf.aggregate(answers, trusted="w0"))

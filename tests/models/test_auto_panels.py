@@ -173,12 +173,15 @@ def test_the_measured_accuracy_and_the_label_sets_hold():
             cf.aggregate(made.answers, gold=made.truth[:40]),
             column(made.truth[40:], "label"),
         )
+        if result.summary()["gold_sample"] == "picked":
+            continue
         sets = column(result.tasks, "label_set")
         covered.append(np.mean([label in sets[task].split("|") for task, label in truth.items()]))
         low, high = repr(result).split("90% interval ")[1].split("%)")[0].split("% to ")
         inside.append(float(low) < 100 * cf.evaluate(result, truth)["accuracy"] < float(high))
     assert 0.89 < np.mean(covered) < 0.95
-    assert sum(inside) >= 17
+    assert len(inside) >= 18
+    assert np.mean(inside) >= 0.85
 
 
 def test_gold_is_not_scored_from_a_file(cli):

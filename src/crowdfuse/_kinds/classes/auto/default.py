@@ -47,8 +47,9 @@ def fit_default(crowd: AnyCrowd, engine: Engine, settings: Settings) -> Estimate
 
     posterior = estimate.posterior
     if guided.n_gold:
-        why = estimate.picked if guided.n_gold == crowd.n_gold else picked(guided, posterior)
-        posterior, record = corrected(without(guided, trusted), posterior, bool(why))
+        others = without(guided, trusted)
+        why = estimate.picked if guided.n_gold == crowd.n_gold else picked(others, posterior)
+        posterior, record = corrected(others, posterior, bool(why))
         if not why and not trusted.any():
             estimate.details["gold_record"] = record
     if trusted.any():
@@ -95,7 +96,7 @@ def _before_gold(crowd: AnyCrowd, engine: Engine, settings: Settings) -> tuple[E
     estimate, steps = model(kept, engine, weight, settings)
     if dominate(found, crowd.worker_sizes):
         camp = found[0].members
-        share = crowd.worker_sizes @ camp / crowd.n_answers
+        share = (crowd.worker_sizes @ camp / crowd.n_answers + 0.5) / 2
         sides = (np.where(own, weight, _OTHER_CAMP * weight) for own in (camp, ~camp))
         posteriors = [model(kept, engine, own, settings)[0].posterior for own in sides]
         estimate.posterior = kept.each(_mixture, *posteriors, share)

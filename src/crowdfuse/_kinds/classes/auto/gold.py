@@ -39,7 +39,7 @@ from ..inference.crowds import gold_of, is_multi_label, votes_of
 from ..inference.links import expit, logit, softmax
 from ..inference.sample import gathered, gathered_rows, thinned
 from ..inference.votes import best_class, confidence_of, vote_counts
-from .picking import is_right
+from .picking import CONTRADICTING, LEAST_WITNESSED, is_right
 
 _PRIOR = {"alpha": (1.0, 0.4), "beta": (0.6, 1.0), "gamma": (0.0, 0.6)}  # mean and deviation
 _RECORD_PRIOR = 10.0  # gold answers like the crowd's that each worker is credited with
@@ -51,6 +51,7 @@ _MOST_LEANS = 50  # classes, up to which each has a gamma
 _MOST_REFITS = 2000  # gold tasks; with more, leaving one out changes nothing
 _MOST_WRONG = 0.28  # of the weighed gold that looks random, unless P expects more
 _ENRICHED = 0.02  # the level of the test that the gold has too many of the tasks that it changes
+_UNPROVEN = 0.04  # of the tasks, that a correction may change without mending any gold task
 _PICKED_ODDS = -4.0  # the prior log-odds that picked gold teaches something
 _ONE_SIDED = 0.75  # of picked gold, that one class may have
 _LEAST_POWER, _FLOOR = 0.05, 1e-9
@@ -73,12 +74,15 @@ def corrected(crowd: AnyCrowd, posterior: PerTask, picked: bool) -> tuple[PerTas
     gold = gathered(crowd, used)
     own = gathered_rows(crowd, posterior, used)
     correction, left_out = _fitted(gold, own, picked)
-    if not picked and (n_changed := _n_changed(own, left_out, multi := is_multi_label(gold))):
-        share = crowd.total(_changes, posterior, correction) / crowd.n_tasks
-        if special.bdtr(gold.n_tasks - n_changed, gold.n_tasks, 1 - share) < _ENRICHED:
-            plain, record = correction.plain * correction.power, 0 * correction.record
-            correction = correction._replace(record=record, trust=0.0, plain=plain, power=1.0)
-            left_out = _raised(own, plain, multi)
+    share = crowd.total(_changes, posterior, correction) / crowd.n_tasks
+    multi = is_multi_label(gold)
+    n_kept = gold.n_tasks - _n_changed(own, left_out, multi)
+    enriched = not picked and special.bdtr(n_kept, gold.n_tasks, 1 - share) < _ENRICHED
+    mended = _weights(gold, own, picked) @ (1.0 * is_right(gold, left_out) - is_right(gold, own))
+    if enriched or mended < (_FLOOR if share > _UNPROVEN else -_FLOOR):
+        plain, record = correction.plain * correction.power, correction.record * (not enriched)
+        correction = correction._replace(record=record, trust=0.0, plain=plain, power=1.0)
+        left_out = _raised(own, plain, multi)
     row = np.where(used, np.cumsum(used, dtype=np.int32) - 1, -1)
     posterior = crowd.each(_applied, posterior, correction, crowd.scatter(row), left_out)
     return posterior, correction.record
@@ -108,9 +112,7 @@ def _fitted(gold: Crowd, posterior: Floats, picked: bool) -> tuple[_Correction, 
     plain, calibrated = _calibration(posterior, truth, multi, weight)
     gains = weight * (_log_chances(left_out, truth, multi) - _log_chances(calibrated, truth, multi))
     odds, commonest = gains.sum() + picked * _PICKED_ODDS, truth.mean(axis=0).max()
-    one_sided = commonest > _ONE_SIDED if picked else commonest == 1 and not multi
-    mended = weight @ is_right(gold, left_out) - weight @ is_right(gold, posterior)
-    if one_sided or mended < -_FLOOR:
+    if commonest > _ONE_SIDED if picked else commonest == 1 and not multi:
         odds = -np.inf
     left_out = calibrated + expit(odds - gains)[:, None] * (left_out - calibrated)
     if picked:
@@ -138,6 +140,13 @@ def _log_chances(proba: Floats, truth: Array, multi: bool) -> Floats:
 def _weights(gold: Crowd, posterior: Floats, picked: bool) -> Floats:
     """(n_tasks,) 1, but less for mistakes if there are too many."""
     multi, right = is_multi_label(gold), is_right(gold, posterior)
+    if (
+        not picked
+        and not multi
+        and len(right) >= LEAST_WITNESSED
+        and right.mean() < 1 - CONTRADICTING
+    ):
+        return np.ones(len(right))  # such gold was drawn, or a worker bears it out
     if not multi:
         votes = vote_counts(gold)
         right &= votes[np.arange(len(votes)), gold.gold] == votes.max(axis=1)

@@ -10,7 +10,7 @@ from ...._core.engine import Engine
 from ...._core.estimator import Estimate, Settings
 from ...._core.partitioned import AnyCrowd
 from ..inference.links import expit
-from ..inference.votes import vote_counts
+from ..inference.votes import MOST_LONE, vote_counts
 from ..multi.cut import label_logits
 from ..multi.set_weights import steady_weights, worker_weights
 from .side import add_task_priors
@@ -40,8 +40,12 @@ def label_sets(
 
 
 def keep_unanimous_ticks(crowd: Crowd, posterior: Floats) -> Floats:
-    """In place. A label that all ticked is kept, and one that nobody ticked is not."""
+    """In place. A label that all ticked is kept, and one that nobody ticked is not.
+
+    A lone answer's tick, which nothing checks, is never near certain.
+    """
     ticks = vote_counts(crowd)
+    np.minimum(posterior, MOST_LONE, out=posterior, where=crowd.task_sizes[:, None] == 1)
     np.maximum(posterior, 0.505, out=posterior, where=ticks == crowd.task_sizes[:, None])
     return np.minimum(posterior, 0.495, out=posterior, where=ticks == 0)
 

@@ -10,14 +10,16 @@ from ...._base.lazy import special
 from ...._base.types import Array, Floats, Mask
 from ...._core.chunks import PerTask
 from ...._core.crowd import Crowd
-from ...._core.gold_sample import DOUBTFUL, EASY, LEVEL, Z, gold_mask, rank_score, standing
+from ...._core.gold_sample import DOUBTFUL, EASY, LEVEL, Z, gold_mask, rank_score
 from ...._core.partitioned import AnyCrowd
 from ..inference.crowds import gold_of, is_multi_label
-from ..inference.votes import TIE, best_class, best_labels, confidence_of, vote_shares
+from ..inference.votes import TIE, best_class, best_labels, confidence_of, gold_record, vote_shares
 
 CORRECTIONS = "nearly all ones that the answers get wrong"
 BY_CLASS = "of other classes than the rest"
-_CONTRADICTING = 0.75  # of the gold
+CONTRADICTING = 0.75  # of the gold
+LEAST_WITNESSED, _DISSENTING = 10, 2 / 3  # answers of a witness, and the share of them
+_EASY_Z = 3.0  # standard errors: gold that was picked for being easy is far beyond this
 
 
 class _Sums(NamedTuple):
@@ -36,24 +38,45 @@ def picked(crowd: AnyCrowd, posterior: PerTask, least_error: float = 0.0) -> str
     sums = crowd.total(_sums, posterior)
     # Corrections are wrong far more often than their confidences say, even in a hard job.
     expected = sums.expected_wrong / n
-    if (
-        sums.n_wrong > n * max(_CONTRADICTING, (1 + expected) / 2)
-        and expected**sums.n_wrong < 5 * LEVEL
-    ):
-        return CORRECTIONS
+    most = n * max(CONTRADICTING, (1 + expected) / 2)
+    unusual = _unusual(crowd, posterior, sums, least_error)
+    if sums.n_wrong <= most or expected**sums.n_wrong >= 5 * LEVEL:
+        return unusual
+    return CORRECTIONS if unusual or not _has_witness(crowd, posterior) else ""
+
+
+def _has_witness(crowd: AnyCrowd, posterior: PerTask) -> bool:
+    """Whether a worker is right on the gold, and goes against the results on the other tasks as well.
+
+    Then the crowd is at fault everywhere, and not just on the gold.
+    """
+    if is_multi_label(crowd):
+        return False
+    (right, seen), (against, others) = crowd.total(gold_record), crowd.total(_dissent, posterior)
+    often = (right >= CONTRADICTING * seen) & (against >= _DISSENTING * others)
+    return bool((often & (np.minimum(right, against) >= LEAST_WITNESSED)).any())
+
+
+def _dissent(crowd: Crowd, posterior: Floats) -> Floats:
+    """(2, n_workers) answers off the gold that differ from the result, and all of them."""
+    free, differs = ~crowd.has_gold[crowd.task], crowd.label != best_class(posterior)[0][crowd.task]
+    return np.array([crowd.by_worker(free & differs), crowd.by_worker(free)])
+
+
+def _unusual(crowd: AnyCrowd, posterior: PerTask, sums: _Sums, least_error: float) -> str:
+    n = crowd.n_gold
     if _by_class(sums, crowd.n_tasks, n, is_multi_label(crowd)):
         return BY_CLASS
     confidence = crowd.gather(crowd.each(_confidence, posterior))
     known = gold_mask(crowd)
-    if abs(z := rank_score(confidence, known)) > Z:
-        return EASY if z > 0 else DOUBTFUL
+    # The plain vote too, which neither the model nor screening by the gold can have changed.
+    for sureness in (confidence, crowd.gather(crowd.each(_vote_confidence))):
+        if not -Z < (z := rank_score(sureness, known)) < _EASY_Z:
+            return EASY if z > 0 else DOUBTFUL
     # Mistakes gather among the least sure tasks, where a few too many hardly move the mean rank.
     unsure = confidence <= np.quantile(confidence, 1 - confidence.mean()) + TIE
     if special.bdtr(n - unsure[known].sum(), n, 1 - unsure.mean()) < LEVEL:
         return DOUBTFUL
-    # The plain vote too, which neither the model nor screening by the gold can have changed.
-    if side := standing(crowd, crowd.each(_vote_confidence)):
-        return EASY if side > 0 else DOUBTFUL
     return EASY if special.bdtr(sums.n_wrong, n, least_error) < LEVEL else ""
 
 

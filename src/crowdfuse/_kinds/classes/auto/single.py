@@ -9,7 +9,7 @@ from ...._core.crowd import Crowd
 from ...._core.engine import Engine
 from ...._core.estimator import Estimate, Settings
 from ...._core.partitioned import AnyCrowd
-from ..inference.votes import n_lone, overruled_by
+from ..inference.votes import MOST_LONE, n_lone, overruled_by
 from .confusions import fit_confusions, suits_confusions
 from .many_classes import fit_accuracies
 from .side import with_side_data
@@ -20,7 +20,6 @@ TEMPERING = Tempering()
 _UNCHECKED = 0.7  # the accuracy of an answer that nothing checks, over the public crowds
 _UNCHECKED_WORTH = 20.0  # checked answers
 _LONE_SHARED = 0.1  # of lone answers that seem right, those that others would get wrong too
-_MOST_LONE = 0.89  # confidence
 
 
 def single_labels(
@@ -83,8 +82,8 @@ def keep_unanimous_labels(crowd: Crowd, posterior: Floats) -> Floats:
     for run in crowd.runs():
         first, rows = run.task_start[:-1], posterior[run.task_span]
         lone = np.flatnonzero(run.task_sizes == 1)
-        sure = lone[rows[lone].max(axis=1, initial=0) > _MOST_LONE]
-        rows[sure] = _with_chance(rows[sure], rows[sure].argmax(axis=1), _MOST_LONE)
+        sure = lone[rows[lone].max(axis=1, initial=0) > MOST_LONE]
+        rows[sure] = _with_chance(rows[sure], rows[sure].argmax(axis=1), MOST_LONE)
         said = np.minimum.reduceat(run.label, first)
         doubted = np.flatnonzero(
             (said == np.maximum.reduceat(run.label, first))

@@ -14,6 +14,7 @@ from ...._core.engine import Engine
 from ...._core.partitioned import AnyCrowd
 from .crowds import is_multi_label, label_crowd, votes_of
 
+MOST_LONE = 0.89  # the confidence that the default allows a lone answer
 TIE = 1e-9  # probabilities this close are equal: the order of a sum must not pick a label
 
 
