@@ -38,6 +38,7 @@ class Design:
     scales: tuple = (1,)
     huddle: float = 1  # the share of the image's side in which the objects lie
     prefilled: float = 0  # the share of objects whose mark everyone is given, and keeps
+    accept: tuple = (0,)  # the share of images on which a worker hands in a model's marks
     decimals: int = 1
     teams: int = 1
     third_on_dispute: bool = False
@@ -262,6 +263,9 @@ def job_of(kind, design, seed):
         team = np.array_split(np.arange(d.n_workers), d.teams)[task * d.teams // d.n_tasks]
         seats = random.permutation(team)[: 1 + task % d.per_task if d.uneven else d.per_task]
         own = {w: answer(w, true, ease, given, others) for w in seats}
+        if any(d.accept):
+            model = np.vstack([redrawn(true[random.random(n) < 0.7], 1), scattered(2)])
+            own |= {w: model for w in seats if random.random() < habit(d.accept, w)}
         near.append(max(NEAR * 2 * d.noise * scale * (1 + d.noise_by_size), 1.5))
         if d.third_on_dispute:
             a, b, _ = own.values()

@@ -58,6 +58,15 @@ def test_the_default_is_as_good_as_the_plain_rule(kind, name):
     assert job.score(found) >= job.score(job.plain()) - 0.025
 
 
+@pytest.mark.parametrize("kind", ["boxes", "points"])
+@pytest.mark.parametrize(("n", "copiers", "share"), [(5, 2, 0.8), (5, 2, 1), (9, 3, 0.8)])
+def test_copies_of_a_suggestion_do_not_vouch_for_each_other(kind, n, copiers, share):
+    accept = (share,) * copiers + (0,) * (n - copiers)
+    job = job_of(kind, "usual", seed=6, n_tasks=60, n_workers=n, per_task=n, accept=accept)
+    found = job.found_in(cf.aggregate(job.table(), kind=kind).tasks)
+    assert job.score(found) >= job.score(job.plain()) - 0.025
+
+
 @pytest.mark.parametrize("kind", DESIGNS)
 @pytest.mark.parametrize("name", ["lazy workers", "spammers"])
 def test_it_gains_where_workers_differ(kind, name):

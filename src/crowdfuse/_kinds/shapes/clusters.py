@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._base.groups import group_by, offsets, owners, take_groups
-from ..._base.types import Array, Floats
+from ..._base.groups import group_by, mix, offsets, owners, take_groups
+from ..._base.types import Array, Floats, Mask
 from ..._core.crowd import Crowd
 from .geometry import Lists, answer_keys, matched
 from .scatter import Radius, zoomed
@@ -25,8 +25,10 @@ class Clusters(NamedTuple):
     zoom: Floats  # (n_tasks,) by which the crowd's coordinates were divided
     answer: Array  # (n_marks,)
     cluster: Array  # (n_marks,)
+    voice: Floats  # (n_marks,) 1, or its share of the one voice that copies have
     task: Array  # (n_clusters,) sorted
     size: Array  # (n_clusters,)
+    witnesses: Floats  # (n_clusters,) the sum of its marks' voices
     mean: Floats  # (n_clusters, 4 or 2)
     real: Floats  # (n_clusters,) the chance that it is an object
 
@@ -88,16 +90,37 @@ def clustered(crowd: Crowd, within: Radius) -> Clusters:
     used = np.flatnonzero(size)
     code = np.cumsum(size > 0) - 1
     task = np.searchsorted(first, used, "right") - 1
+    cluster = code[cluster]
+    voice = _voices(
+        marks.place, cluster, (size[used] > 1) & (2 * size[used] < crowd.task_sizes[task])
+    )
+    witnesses = np.bincount(cluster, voice, len(used)).round()
     # Two answers cannot tell misses from false marks, and misses are the commoner.
-    real = np.where(size[used] > 1, 0.95, np.where(crowd.task_sizes[task] > 2, 0.4, 0.7))
+    real = np.where(witnesses > 1, 0.95, np.where(crowd.task_sizes[task] > 2, 0.4, 0.7))
     return Clusters(
         crowd,
         radius,
         zoom,
         owners(start).astype(np.intp),
-        code[cluster],
+        cluster,
+        voice,
         task,
         size[used],
+        witnesses,
         mean[used],
         real,
     )
+
+
+def _voices(place: Floats, cluster: Array, minority: Mask) -> Floats:
+    """(n_marks,) exact copies come from one suggestion, and so share one voice.
+
+    That holds in the clusters of a minority. A suggestion that half the answers kept has passed review.
+    """
+    voice, rows = np.ones(len(cluster)), np.flatnonzero(minority[cluster])
+    key = mix(cluster[rows].astype(np.uint64))
+    for field in place[rows].T:
+        key = mix(key + (field + 0.0).view(np.uint64))
+    _, same, copies = np.unique(key, return_inverse=True, return_counts=True)
+    voice[rows] = 1 / copies[same]
+    return voice

@@ -51,7 +51,7 @@ class _Tally(NamedTuple):
     chunk: Clusters
     found: Floats  # (n_answers,) of the objects that others marked, those that it has too
     shown: Floats  # all of them
-    lone: Floats  # (n_answers,) marks that no other answer has
+    lone: Floats  # (n_answers,) marks that no other answer has, except as a copy
     own: Floats  # (n_answers,) objects
     objects: Floats  # (n_tasks,)
     by_size: Floats  # (3, n_tasks) objects with two marks, with three, and with more than one
@@ -155,7 +155,7 @@ def _shares(chunk: Clusters) -> Floats:
 def _plausible(chunk: Clusters, clear_share: float) -> Floats:
     """Among many answers, false marks pile up in clusters that would pass for hard objects."""
     few = _FEW * clear_share * chunk.crowd.task_sizes[chunk.task]
-    return 1 / (1 + (few / chunk.size) ** 4)
+    return 1 / (1 + (few / chunk.witnesses) ** 4)
 
 
 def _discount_small_clusters(chunk: Clusters, clear_share: float) -> Clusters:
@@ -163,14 +163,14 @@ def _discount_small_clusters(chunk: Clusters, clear_share: float) -> Clusters:
 
 
 def _tally(chunk: Clusters) -> _Tally:
-    real, alone = chunk.real[chunk.cluster], (chunk.size == 1)[chunk.cluster]
+    real, alone = chunk.real[chunk.cluster], (chunk.witnesses == 1)[chunk.cluster]
     own, found, objects = (
         chunk.by_answer(real),
         chunk.by_answer(real * ~alone),
         chunk.by_task(chunk.real),
     )
     shown = np.maximum(objects[chunk.crowd.task] - (own - found), found)
-    sizes = chunk.size == 2, chunk.size == 3, chunk.size > 1
+    sizes = chunk.witnesses == 2, chunk.witnesses == 3, chunk.witnesses > 1
     by_size = np.array([chunk.by_task(chunk.real * size) for size in sizes])
     return _Tally(chunk, found, shown, chunk.by_answer(alone), own, objects, by_size)
 
@@ -281,8 +281,8 @@ def _with_real(rates: _Rates, model: Detection) -> Clusters:
     others = 1 - chunk.real / (model.evenness + rates.tally.objects)[chunk.task]
     log_odds = (
         np.log(np.maximum(unseen[chunk.task] * others, 1e-300))
-        + chunk.by_cluster(np.log(odds / false)[chunk.answer])
-        - (chunk.size - 1) * np.log(chance)
+        + chunk.by_cluster(chunk.voice * np.log(odds / false)[chunk.answer])
+        - (chunk.witnesses - 1) * np.log(chance)
     )
     alone = chunk.by_cluster(model.precision[crowd.worker][chunk.answer])
     real = 1 / (1 + np.exp(-np.clip(log_odds, -30, 30)))
