@@ -2,6 +2,7 @@
 
 They come from the inverse of the Fisher information, with the workers' own figures as unknowns too.
 Comparisons of one prompt err together, so where prompts are shared a sandwich variance may widen them.
+So may one over the judges, where they differ in taste.
 """
 
 from __future__ import annotations
@@ -19,6 +20,7 @@ MOST_ITEMS = 3000  # that get intervals, which need a dense (n_items, n_items) i
 _TAIL = 0.05
 _MANY = 1e9  # degrees of freedom, at which Student's t is normal
 _SCORE_PRECISION, _SIDE_PRECISION = 1 / 9, 1 / 4  # of the normal priors in `side_preferences`
+_BY_CHANCE = 0.01  # that judges of one taste are taken to differ
 _BLOCK = 1024  # workers
 
 
@@ -47,6 +49,10 @@ def score_intervals(
     spreads = [(covariance, np.full(len(score), _MANY))]
     if (code := shared_prompts(comparisons, prompt)) is not None:
         spreads.append(_sandwich(comparisons, code, sensitivity, covariance))
+    if 1 < comparisons.n_workers < len(comparisons.worker):
+        by_judge = _sandwich(comparisons, comparisons.worker, sensitivity, covariance)
+        if _beyond_chance(*by_judge, covariance, group):
+            spreads.append(by_judge)
     if held_back := sensitivity.side_held_back:
         bias = held_back * covariance[-1] / covariance[-1, -1]
         spreads = [(own + np.outer(bias, bias), freedom) for own, freedom in spreads]
@@ -56,7 +62,7 @@ def score_intervals(
         for covariance, freedom in spreads:
             block = covariance[np.ix_(own, own)]
             variance = block.diagonal()
-            error = np.sqrt(np.maximum(variance - 2 * block.mean(axis=1) + block.mean(), 0))
+            error = np.sqrt(_centred(block))
             reach[own] = np.maximum(reach[own], -special.stdtrit(freedom[own], _TAIL) * error)
             gap_error = np.sqrt(np.maximum(variance[:, None] + variance - 2 * block, 0))
             t = -special.stdtrit(freedom[own], _TAIL / max(len(own) - 1, 1))
@@ -107,6 +113,25 @@ def _sandwich(
         bread = _covariance(comparisons, sensitivity._replace(by_own=np.zeros((len(p), 0))))[0]
     shared = bread @ (gradients.T @ gradients).toarray() @ bread + (covariance - bread)
     return shared, np.where(n_prompts > 1 + 1e-6, np.maximum(n_prompts - 1, 1), _MANY)
+
+
+def _beyond_chance(spread: Floats, freedom: Floats, covariance: Floats, group: Array) -> bool:
+    """Whether the scores' variances in `spread` exceed the model's, by a chi-squared test over the items.
+
+    A sandwich of a few judges is noisy, and would widen the intervals even if they had one taste.
+    """
+    statistic = total = 0.0
+    for own in (np.flatnonzero(group == g) for g in range(group.max() + 1)):
+        seen, expected = (_centred(matrix[np.ix_(own, own)]) for matrix in (spread, covariance))
+        weight = np.where(freedom[own] < _MANY, freedom[own], 0) * (1 - 1 / len(own))
+        statistic += float(weight @ (seen / np.maximum(expected, 1e-300)))
+        total += weight.sum()
+    return bool(total and special.chdtrc(total, statistic) < _BY_CHANCE)
+
+
+def _centred(covariance: Floats) -> Floats:
+    """The variances of the scores less their mean."""
+    return np.maximum(covariance.diagonal() - 2 * covariance.mean(axis=1) + covariance.mean(), 0)
 
 
 def side_preferences(comparisons: Comparisons) -> Floats:
