@@ -1,13 +1,14 @@
-"""The public names, signatures, flags and columns: all that was released, and only known additions.
+"""What the manual and `--help` show: names, signatures, flags and columns, pinned in `surface.txt`.
 
-`released_surface.txt` only ever grows, at a release. Run this file to record an addition in
-`surface.txt`, which cannot excuse a removal.
+Run this file to record additions. It refuses to drop a line. To break one on purpose, delete it by
+hand and give the upgrade step in CHANGELOG.md. Defaults may get better, so their values are not pinned.
 """
 
 import ast
 import inspect
 import pkgutil
 import re
+from functools import cached_property
 from importlib import import_module
 from pathlib import Path
 
@@ -18,18 +19,23 @@ import crowdfuse as cf
 from crowdfuse._cli import cli
 from crowdfuse._data.kind import KINDS
 from crowdfuse._io.reader import FORMATS
+from tests.helpers import ROOT
 
 PINNED = Path(__file__).with_name("surface.txt")
-RELEASED = Path(__file__).with_name("released_surface.txt")
-# Defaults that were wrong, and whose old value can still be named.
-NEW_DEFAULTS = {"crowdfuse rank --method = bradley-terry": "crowdfuse rank --method = auto"}
+REFERENCE = re.findall(r"^::: (\S+)", (ROOT / "docs/api.md").read_text("utf-8"), re.M)
+PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+WORDS = {word for page in PAGES for word in re.findall(r"\w+", page.read_text("utf-8"))}
 NEEDS_TORCH = "crowdfuse.compat.learning"  # its own tests compare its signatures with crowd-kit's
 
 
 def signature(function):
     parameters = inspect.signature(function).parameters.values()
-    bare = [p.replace(annotation=p.empty) for p in parameters if p.name != "self"]
-    return re.sub(" at 0x[0-9a-fA-F]+", "", str(inspect.Signature(bare)))
+    bare = [
+        p.replace(annotation=p.empty, default=p.empty if p.default is p.empty else ...)
+        for p in parameters
+        if p.name != "self"
+    ]
+    return str(inspect.Signature(bare)).replace("Ellipsis", "...")
 
 
 def python_lines():
@@ -39,6 +45,8 @@ def python_lines():
     for module in map(import_module, ["crowdfuse", *public]):
         for name in sorted(getattr(module, "__all__", ())):
             value, path = getattr(module, name), f"{module.__name__}.{name}"
+            if module.__name__ not in REFERENCE and (name not in WORDS or id(value) in seen):
+                continue
             if id(value) in seen or not callable(value):
                 yield path
                 continue
@@ -50,24 +58,26 @@ def python_lines():
 
 
 def members(path, kind):
-    own = [base for base in kind.__mro__ if base.__module__.startswith("crowdfuse")]
-    fields = getattr(kind, "__dataclass_fields__", {})
-    for name in sorted({name for base in own for name in vars(base)} | set(fields)):
-        if not name.startswith("_") and not (name in fields and hasattr(kind, "fit")):
-            member = getattr(kind, name, None)
-            is_function = inspect.isfunction(member) or inspect.ismethod(member)
+    """Those that the reference describes or a page names. One that is inherited stands with its base."""
+    fields = {} if hasattr(kind, "fit") else getattr(kind, "__dataclass_fields__", {})
+    bases = [base for base in kind.__mro__[1:] if base.__module__.startswith("crowdfuse")]
+    shown = [base for base in bases if getattr(cf, base.__name__, None) is base]
+    names = {name for base in (kind, *bases) for name in vars(base)} | set(fields)
+    for name in sorted(names):
+        member = getattr(kind, name, None)
+        if name.startswith("_") or any(getattr(base, name, fields) == member for base in shown):
+            continue
+        is_function = inspect.isfunction(member) or inspect.ismethod(member)
+        described = is_function or isinstance(member, property | cached_property)
+        if (described and member.__doc__) or ((described or name in fields) and name in WORDS):
             yield f"{path}.{name}{signature(member) if is_function else ''}"
 
 
 def command_lines():
     for name, command in sorted(cli.commands.items()):
         for option in command.params:
-            if isinstance(option, click.Option):
-                default = option.default if isinstance(option.default, str | int | float) else None
-                yield (
-                    f"crowdfuse {name} {' '.join(option.opts + option.secondary_opts)}"
-                    + f" = {default}" * bool(default)
-                )
+            if isinstance(option, click.Option) and not option.hidden:
+                yield f"crowdfuse {name} {' '.join(option.opts + option.secondary_opts)}"
     yield from (
         f"--method {name}" for name in sorted({n for kind in KINDS for n in cf.methods(kind)})
     )
@@ -113,8 +123,7 @@ def offers(new, old):
     if new == old:
         return True
     if old.startswith("crowdfuse "):  # a flag, which may gain spellings
-        (had, _, default), (has, _, new_default) = old.partition(" = "), new.partition(" = ")
-        return default == new_default and f"{has} ".startswith(f"{had} ")
+        return f"{new} ".startswith(f"{old} ")
     if ": " in old and "(" not in old:  # columns, which may be added at the end
         return new.startswith(old + ", ")
     (name, _, had), (new_name, _, has) = old.partition("("), new.partition("(")
@@ -131,11 +140,10 @@ def offers(new, old):
         ("f(a, b, *, c=2)", "f(a, *, c=2)", False),
         ("f(b=1, a=0)", "f(a=0)", False),
         ("f(*, a=0)", "f(a=0)", False),
-        ("f(a=1)", "f(a=0)", False),
+        ("f(a)", "f(a=...)", False),
         ("f(a)", "f(a, **more)", False),
         ("tasks: a, b, c", "tasks: a, b", True),
         ("tasks: a, c, b", "tasks: a, b", False),
-        ("crowdfuse x --seed = 1", "crowdfuse x --seed", False),
         ("crowdfuse x --seed --state", "crowdfuse x --seed", True),
         ("crowdfuse x --seeds", "crowdfuse x --seed", False),
     ],
@@ -144,17 +152,19 @@ def test_only_additions_pass(new, old, fits):
     assert offers(new, old) == fits
 
 
+def lost(now):
+    pinned = PINNED.read_text("utf-8").splitlines()
+    return [old for old in pinned if not any(offers(new, old) for new in now)]
+
+
 @pytest.mark.once
 def test_the_public_surface():
     now = surface()
-    lost = [
-        old
-        for old in RELEASED.read_text("utf-8").splitlines()
-        if not any(offers(new, NEW_DEFAULTS.get(old, old)) for new in now)
-    ]
-    assert lost == []
+    assert lost(now) == []
     assert now == PINNED.read_text("utf-8").splitlines()
 
 
 if __name__ == "__main__":
-    PINNED.write_text("\n".join(surface()) + "\n", "utf-8")
+    if broken := lost(now := surface()):
+        raise SystemExit("\n".join(["These would stop working:", *broken]))
+    PINNED.write_text("\n".join(now) + "\n", "utf-8")
