@@ -1,5 +1,7 @@
+import json
 import re
 import shutil
+from base64 import b64decode
 from datetime import date
 from pathlib import Path
 
@@ -7,6 +9,7 @@ import numpy as np
 import pytest
 
 import crowdfuse as cf
+from crowdfuse._base.discreet import unsigned
 from tests.helpers import ROOT, crowd
 
 pytestmark = pytest.mark.once
@@ -192,3 +195,64 @@ def test_unanswered_tasks_do_not_crowd_out_who_said_what(cli):
     assert '<div class="sketch">' in page
     assert "not the chance that the whole order is right" in page
     assert "wrong orders" not in page
+
+
+@pytest.mark.parametrize(
+    ("link", "wanted"),
+    [
+        (
+            "https://h.org/a.png?X-Amz-Credential=SECRET&X-Amz-Signature=SECRET",
+            "https://h.org/a.png",
+        ),
+        ("https://me:SECRET@h.org/a?tk=SECRET&v=clip42#token=SECRET", "https://h.org/a?v=clip42"),
+        ("see s3://b/a.png?SECRET, then", "see s3://b/a.png, then"),
+        ("/data/?d=p0.png&sig=SECRET", "/data/?d=p0.png"),
+        ("https://h.org/?file=a%3Fsig%3DSECRET", "https://h.org/"),
+        ("'https://me:SECRET...'", "'https://'"),
+        ("Why? Since a=b, see http://h.org:80/a.", "Why? Since a=b, see http://h.org:80/a."),
+    ],
+)
+def test_a_link_loses_only_its_secrets(link, wanted):
+    assert unsigned(link) == wanted
+
+
+@pytest.mark.parametrize("job", ["label", "text", "spans", "questions", "rank"])
+def test_it_shows_no_signature_and_no_folder(cli, job):
+    def link(name):
+        return f"https://me:SECRET@h.org/{name}?sig=SECRET"
+
+    rows = []
+    for t, w in np.ndindex(3, 2):
+        row = {"task": link(t), "worker": link(w), "text": link("t"), "label": link(w)}
+        rows.append(
+            row
+            | {
+                "spans": {"start": len(link("t")) - 6 - w, "end": len(link("t"))},
+                "questions": {"size": "sl"[w]},
+                "rank": {"left": link(0), "right": link(1)},
+            }.get(job, {})
+        )
+    (folder := Path("a client").resolve()).mkdir()
+    (path := folder / "answers.json").write_text(json.dumps({"rows": rows}))
+    command = {
+        "questions": ["aggregate", "--question", "label", "--question", "size"],
+        "rank": ["rank"],
+    }.get(job, ["aggregate", "--kind", job])
+    cli([*command, path, "-o", "out.csv", "--report", "r.html"])
+    page = Path("r.html").read_text("utf-8")
+    page += "".join(b64decode(own).decode() for own in re.findall(r'xml;base64,([^"]*)', page))
+    assert "https://h.org/" in page
+    assert "answers.json" in page
+    assert "SECRET" not in page
+    assert "client" not in page
+
+
+def test_a_note_on_one_of_several_files_has_no_folder(cli):
+    Path("a client").mkdir()
+    for worker in "ab":
+        rows = [{"task": 1, "worker": worker, "label": worker}]
+        Path(f"a client/{worker}.json").write_text(json.dumps({"rows": rows}))
+    cf.aggregate(["a client/a.json", Path("a client/b.json").resolve()]).report("r.html")
+    page = Path("r.html").read_text("utf-8")
+    assert "Note: b.json: read the records" in page
+    assert "client" not in page

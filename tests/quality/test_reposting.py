@@ -1,5 +1,6 @@
 import csv
 import json
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -229,7 +230,7 @@ def test_no_answer_goes_back_to_the_workers(cli, text):
         ("<b> n {}", "&lt;b&gt; n 1"),
     ],
 )
-def test_the_report_shows_an_input(cli, form, cell, wanted):
+def test_the_report_shows_an_input_only_if_it_is_named(cli, form, cell, wanted):
     cells = [cell.format(t) for t in range(3)]
     said = {"a": "x", "b": "y"}
     name = "a.json" if form == "labelstudio" else "a.csv"
@@ -241,6 +242,123 @@ def test_the_report_shows_an_input(cli, form, cell, wanted):
         )
         rows = [f"t{t},{w},{own},{said[w]}" for t, own in enumerate(cells) for w in said]
         Path(name).write_text("\n".join([head, *rows]))
-    cli(f"aggregate {name} -o l.csv --report r.html")
-    assert wanted in Path("r.html").read_text()
-    assert "photo" not in rows_of("l.csv")[0]
+    for more in ("", "--keep *", "--keep photo"):
+        cli(f"aggregate {name} -o l.csv --report r.html {more}")
+        assert (wanted in Path("r.html").read_text()) == ("photo" in more)
+
+
+def repost(source, platform="labelstudio", keep="*", **options):
+    name = "up.csv" if platform == "mturk" else "up.json"
+    with warnings.catch_warnings(record=True) as warned:
+        warnings.simplefilter("always")
+        cf.aggregate(source, "auto", keep=keep, **options).repost(name, 9, platform)
+    rows = [{k: v for k, v in row.items() if k != "crowdfuse_task"} for row in posted(name)]
+    return rows, " ".join(str(own.message) for own in warned)
+
+
+def disputed(**columns):
+    """Three tasks, each with two answers. A column is a function of the task and the worker."""
+    rows = [
+        {"task": t, "worker": w, "label": "xy"[w == "b"]}
+        | {name: cell(t, w) for name, cell in columns.items()}
+        for t in range(3)
+        for w in "ab"
+    ]
+    return pd.DataFrame(rows)
+
+
+@pytest.mark.parametrize("form", ["table", "a file each", "flat", "one answer each"])
+def test_what_may_be_a_worker_s_own_is_not_posted(cli, form):
+    table = disputed(
+        text=lambda t, w: f"Text {t}",
+        premise=lambda t, w: f"It rained on day {t}",
+        comment=lambda t, w: "I think x" * (t == 0 and w == "a"),
+        why=lambda t, w: f"Surely it is number {t}" * (w == "a"),
+        text_mood=lambda t, w: ["good", "bad", "not sure"][t],
+    )
+    source, wanted = ["a.csv"], ["text", "premise"]
+    if form == "flat":
+        table = table.rename(columns={"task": "id", "worker": "annotator"}).assign(annotation_id=1)
+    if form == "a file each":
+        table[table.worker == "b"].to_csv("b.csv", index=False)
+        source.append("b.csv")
+    if form in ("a file each", "one answer each"):
+        table = table[table.worker == "a"]
+    table.to_csv("a.csv", index=False)
+    rows, said = repost(source, label_col="label")
+    assert list(rows[0]) == (["text"] if form == "one answer each" else wanted)
+    assert "'text_mood'" in said
+    assert "text_mood" in repost(source, keep="*,text_mood", label_col="label")[0][0]
+
+
+def test_inputs_are_kept_where_a_line_holds_several_answers(cli):
+    Path("a.csv").write_text(
+        "id,text,q.responses,q.responses.users\n"
+        + "".join(f"""{t},"a\nb","['x', 'y']","['u', 'v']"\n""" for t in range(2))
+    )
+    assert repost("a.csv")[0] == [{"id": str(t), "text": "a\nb"} for t in range(2)]
+
+
+def test_a_comment_can_be_the_thing_to_judge(cli):
+    assert repost(disputed(comment=lambda t, w: f"post {t}"))[0][0] == {"comment": "post 0"}
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        lambda w, said: {
+            "_input_hash": 1,
+            "_annotator_id": w,
+            "answer": "accept",
+            "accept": [said],
+        },
+        lambda w, said: {"id": 1, "annotations": [{"user": w, "label": said}]},
+        lambda w, said: {
+            "id": 1,
+            "fields": {},
+            "responses": {"q": [{"user_id": w, "value": said}]},
+        },
+    ],
+    ids=["prodigy", "doccano", "argilla"],
+)
+def test_a_record_is_posted_without_its_answers(cli, record):
+    lines = (json.dumps(record(w, f"said-{w}") | {"text": "Hello"}) for w in "ab")
+    Path("a.jsonl").write_text("\n".join(lines))
+    (row,), _ = repost("a.jsonl")
+    assert row["text"] == "Hello"
+    assert "said-" not in str(row)
+
+
+@pytest.mark.parametrize("platform", ["mturk", "labelstudio"])
+def test_the_answer_key_is_not_posted(cli, platform):
+    keys = dict.fromkeys(["gold_label", "isGold", "Ground Truth", "groundtruth"], "x")
+    data = {"text": "t", "goldfish": "g", "meta": {"page": "i", "truth": "x"}}
+    project("a.json", [(data | keys, {"a": "x", "b": "y"})], [1])
+    Path("t.csv").write_text("task,shop,gold2\n1,s,x")
+    rows, said = repost("a.json", platform, tasks="t.csv")
+    meta = '{"page": "i"}' if platform == "mturk" else {"page": "i"}
+    assert rows == [data | {"meta": meta, "shop": "s"}]
+    assert "answer key 'gold2', 'gold_label'" in said
+
+
+def test_texts_and_lists_go_back_as_they_were(cli):
+    texts = ["@airline thanks a lot!", "=1+1", " -(sigh) "]
+    batch("a.csv", [({"text": text}, {"a": "x", "b": "y"}) for text in texts])
+    assert [row["text"] for row in repost("a.csv", "mturk")[0]] == texts
+    table = disputed(text=lambda t, w: '{"a":1}', items=lambda t, w: '[{"id":"a"}]')
+    table = table.rename(columns={"task": "id", "worker": "annotator"}).assign(annotation_id=1)
+    table.to_csv("b.csv", index=False)
+    assert repost("b.csv")[0][0] == {"text": '{"a":1}', "items": [{"id": "a"}]}
+
+
+@pytest.mark.parametrize("keep", ["*", None])
+def test_a_comparison_goes_back_in_the_project_s_own_fields(cli, keep):
+    shown = [{"a": a, "b": b, "url": f"{a}{b}.png"} for a, b in ("yx", "zy", "xy")]
+    project("a.json", [(data, {"p": "left", "q": "right"}) for data in shown])
+    reading = {"kind": "pairs", "left_col": "a", "right_col": "b"}
+    rows, _ = repost("a.json", keep=keep, **reading)
+    assert sorted(rows, key=str) == [
+        {k: own[k] for k in own if keep or k != "url"} for own in shown[:2]
+    ]
+    project("b.json", [(row, {"r": "left"}) for row in posted("up.json")])
+    assert cf.read(["a.json", "b.json"], **reading).n_answers == 8

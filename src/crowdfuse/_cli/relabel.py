@@ -71,7 +71,7 @@ def command(
         if (forecast := own._forecast(100, 500, budget)) is not None:
             say(_in_words(forecast.to_pylist(), question))
     if as_:
-        write_outputs(input_files(output, as_, queue, inputs, exact))
+        write_outputs(input_files(output, as_, queue, inputs))
         say(
             f"wrote {output or 'the file'}; read the new export together with the old,"
             " and its answers join their tasks"

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -17,8 +16,10 @@ from .naming import matching_names
 
 # Hidden columns, for reposting: the id of the HIT or record that held the task, and its fields as JSON.
 POST, JSON = "\0post", "\0json"
-FOR_REPORT = "\0report"  # a pattern that holds links and sentences, and carries them to no table
-_LINK, _SENTENCE = r"(?i)^https?://\S+$", r"\pL\S* +\S"
+# Only where inputs stand beside answers: the task's one worker, or else SEVERAL.
+WHO, SEVERAL = "\0who", "\0"
+ITEM = "\0item {}"  # for a field of a kind whose answer is a choice among the task's inputs
+LINK, SENTENCE = r"(?i)^https?://\S+$", r"\pL\S* +\S"
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,9 @@ class Inputs:
     offered: tuple[str, ...] = ()  # every name that could have been kept
     parts: tuple[tuple[pa.Array, Mapping[str, pa.Array]], ...] = ()  # (tasks, columns)
     varying: frozenset[str] = frozenset()  # names whose cells differ within a task
+    patchy: frozenset[str] = frozenset()  # or are blank in only some of its rows
+    answers: frozenset[str] = frozenset()  # in which a platform keeps the workers' own work
+    items: Mapping[str, str] = field(default_factory=dict)  # each ITEM's name in the project
 
     def __add__(self, other: Inputs) -> Inputs:
         return Inputs(
@@ -36,6 +40,9 @@ class Inputs:
             tuple(dict.fromkeys(self.offered + other.offered)),
             self.parts + other.parts,
             self.varying | other.varying,
+            self.patchy | other.patchy,
+            self.answers | other.answers,
+            {**other.items, **self.items},
         )
 
     def chosen(self, names: Iterable[str]) -> list[str]:
@@ -43,26 +50,19 @@ class Inputs:
         places = (i for pattern in self.patterns for i in _matching(pattern, names))
         return list(dict.fromkeys(names[i] for i in places))
 
-    def to_hold(self, names: list[str], cells: Callable[[str], pa.ChunkedArray]) -> list[str]:
-        """`chosen`, and for a report the columns that start with links or sentences."""
-        held = self.chosen(names)
-        for name in names if FOR_REPORT in self.patterns else ():
-            with suppress(InputError, pa.ArrowException):  # an unused column causes no error
-                if name not in held and _mostly(cells(name)[:100], f"{_LINK}|{_SENTENCE}"):
-                    held.append(name)
-        return held
-
     def shown(self, tasks: pa.Array) -> list[str | None]:
-        """What stands for each task in a report: its link, or else its longest sentences.
+        """What stands for each task in a report: of the columns that were named, which `*` alone
+        does not do, its link or else its longest sentences.
 
         Numbered inputs, as url1 and url2, may belong to other tasks of the same HIT.
         """
-        stem = {name: re.sub(r"\d+", "", name) for name in self._held}
+        named = replace(self, patterns=tuple(p for p in self.patterns if p.strip("*"))).names
+        stem = {name: re.sub(r"\d+", "", name) for name in named}
         n_alike = Counter(stem.values())
         names = [name for name in stem if n_alike[stem[name]] == 1 and name not in self.varying]
         columns = [self.column(name, tasks) for name in names]
-        links = [own for own in columns if _mostly(own, _LINK)]
-        prose = [own for own in columns if _mostly(own, _SENTENCE)]
+        links = [own for own in columns if mostly(own, LINK)]
+        prose = [own for own in columns if mostly(own, SENTENCE)]
         best = links or sorted(prose, key=lambda own: -pc.sum(pc.utf8_length(own)).as_py())
         return best[0].to_pylist() if best else [None] * len(tasks)
 
@@ -71,34 +71,45 @@ class Inputs:
         task: pa.ChunkedArray,
         columns: Mapping[str, pa.ChunkedArray],
         offered: Iterable[str],
+        worker: pa.ChunkedArray | None = None,
         may_vary: bool = False,
     ) -> Inputs:
-        """From columns with any number of rows for a task."""
+        """From columns with any number of rows for a task. Give `worker` if some may be theirs."""
         if not len(task):
             return replace(self, offered=tuple(offered))
         codes, ids = dictionary(pc.utf8_trim_whitespace(as_text(task)).fill_null(""))
-        kept, varying = {}, set()
+        kept, varying, patchy, starts = {}, set(), set(), first_rows(codes)
         for name, column in columns.items():
             own, values = dictionary(column.fill_null(""))
             filled = np.flatnonzero(pc.not_equal(values, "").to_numpy(zero_copy_only=False)[own])
-            first = own[first_rows(codes)]
+            first = own[starts]
             first[codes[filled[::-1]]] = own[filled[::-1]]
             if may_vary and (own[filled] != first[codes[filled]]).any():
                 varying.add(name)
+            if worker is not None and (own != first[codes]).any():
+                patchy.add(name)
             kept[name] = values.take(first)
-        return Inputs(self.patterns, tuple(offered), ((ids, kept),), frozenset(varying))
+        if worker is not None:
+            own, values = dictionary(as_text(worker).fill_null(""))
+            several = np.bincount(codes, own != own[starts][codes]) > 0
+            kept[WHO] = pc.if_else(several, SEVERAL, values.take(own[starts]))
+        return replace(
+            self,
+            offered=tuple(offered),
+            parts=((ids, kept),),
+            varying=frozenset(varying),
+            patchy=frozenset(patchy),
+        )
 
-    def completed(self, tasks: pa.Array, columns: Mapping[str, pa.Array]) -> Inputs:
-        """With these columns too, unless the first task's inputs already hold their cells."""
-        cells = {self.column(name, tasks[:1])[0].as_py() for name in self.names}
-        if all(column[0].as_py() in cells for column in columns.values()):
-            return self
-        parts = (*self.parts, (tasks, columns))
-        return replace(self, patterns=(*columns, *self.patterns), parts=parts)
+    def completed(self, tasks: pa.Array, items: Mapping[str, pa.Array]) -> Inputs:
+        """With these items, by field, for the tasks whose own rows did not give them."""
+        part = tasks, {ITEM.format(name): column for name, column in items.items()}
+        names = {name: self.items.get(name, name) for name in items}
+        return replace(self, parts=(*self.parts, part), items=names)
 
     def check(self) -> None:
         for pattern in self.patterns:
-            if pattern.strip("*") not in ("", FOR_REPORT) and not _matching(pattern, self.offered):
+            if pattern.strip("*") and not _matching(pattern, self.offered):
                 known = f". They are {listed(self.offered, 30)}" if self.offered else ""
                 raise InputError(f"--keep: no input column is {shown(pattern)}{known}")
         if differing := [name for name in self.names if name in self.varying]:
@@ -109,12 +120,16 @@ class Inputs:
         return list({name: None for _, own in self.parts for name in own if name[:1] != "\0"})
 
     @property
+    def named(self) -> list[str]:
+        """Those that were named in full."""
+        plain = replace(self, patterns=tuple(p for p in self.patterns if "*" not in p))
+        return plain.chosen(self._held)
+
+    @property
     def names(self) -> list[str]:
         """A wildcard does not take what differs between a task's answers."""
-        held = self._held
-        plain = replace(self, patterns=tuple(p for p in self.patterns if "*" not in p))
-        named = plain.chosen(held)
-        return [name for name in self.chosen(held) if name in named or name not in self.varying]
+        skipped = self.varying - {*self.named}
+        return [name for name in self.chosen(self._held) if name not in skipped]
 
     def column(self, name: str, tasks: pa.Array) -> pa.Array:
         """Null where a task has none."""
@@ -144,7 +159,7 @@ def with_inputs(table: pa.Table, inputs: Inputs) -> pa.Table:
     return table
 
 
-def _mostly(cells: pa.Array, pattern: str) -> bool:
+def mostly(cells: pa.Array, pattern: str) -> bool:
     return (pc.sum(pc.match_substring_regex(cells, pattern)).as_py() or 0) > len(cells) / 2
 
 

@@ -5,14 +5,17 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
 
 from .._base.errors import InputError, counted, listed, warn
 from .._base.lazy import pa, pc
-from .._data.columns import as_text, dictionary
-from .._data.inputs import JSON, POST, Inputs
+from .._data.columns import FORMULA, as_text, dictionary
+from .._data.inputs import ITEM, JSON, POST, Inputs
+from .columns import TEXT, plain_name
+from .postable import postable, without_keys
 from .write import table_files
 
 ORIGINAL = "crowdfuse_task"
@@ -38,10 +41,8 @@ def check_name(path: Path | None, platform: str) -> None:
         raise InputError(f"{path}: --as {platform} writes a {SUFFIXES[platform]} file")
 
 
-def input_files(
-    path: Path | None, platform: str, queue: pa.Table, inputs: Inputs, exact: bool
-) -> list[Any]:
-    """For `write_outputs`."""
+def input_files(path: Path | None, platform: str, queue: pa.Table, inputs: Inputs) -> list[Any]:
+    """For `write_outputs`. No cell is guarded against spreadsheets: workers would see the guard."""
     posts = _posts(queue, inputs, typed=platform == "labelstudio")
     if platform == "labelstudio":
         lines = ",\n".join(json.dumps({"data": post}) for post in posts)
@@ -50,23 +51,43 @@ def input_files(
     columns = {name: _column(_for_mturk(post.get(name, "")) for post in posts) for name in names}
     if any(_FOUR_BYTES.search(cell) for post in posts for cell in post.values()):
         warn("MTurk refuses emoji and other four-byte characters, so they are written as &#...;")
-    return list(table_files(path, pa.table(columns), exact))
+    if n := sum(
+        pc.match_substring_regex(own, f"^(?:{FORMULA})").true_count for own in columns.values()
+    ):
+        warn(
+            f"the file has {counted(n, 'cell')} that a spreadsheet would run as a formula, kept"
+            " unchanged for MTurk; import the file as text if you open it"
+        )
+    return list(table_files(path, pa.table(columns), exact=True))
 
 
 def _posts(queue: pa.Table, inputs: Inputs, typed: bool) -> list[dict[str, Any]]:
     """The fields of each HIT or record. One that holds several queued tasks is posted once."""
     tasks = as_text(queue["task"].combine_chunks())
-    columns = {name: inputs.column(name, tasks) for name in inputs.names if name != ORIGINAL}
+    inputs, doubtful = postable(inputs)
+    doubt = (
+        f"left out {listed(doubtful)}, which may be the workers' answers or comments."
+        " If one is the task's own, name it: --keep '*,NAME'"
+    )
+    items = {name: inputs.column(ITEM.format(own), tasks) for own, name in inputs.items.items()}
+    columns = items | {
+        name: inputs.column(name, tasks) for name in inputs.names if name not in (ORIGINAL, *items)
+    }
     if not columns and queue["text"].null_count < len(queue):
         columns["text"] = queue["text"]
-    cells = {name: column.to_pylist() for name, column in columns.items()}
+    named = {*inputs.named, *items}
+    cells = {
+        name: _cells(name, column.fill_null("").to_pylist(), typed, name in named)
+        for name, column in columns.items()
+    }
     ids = pc.coalesce(inputs.column(POST, tasks), tasks).to_pylist()
     posts, bare = dict[str, dict[str, Any]](), []
     for row, (name, raw) in enumerate(
         zip(ids, inputs.column(JSON, tasks).to_pylist(), strict=True)
     ):
         own = json.loads(raw) if raw and typed else {}
-        post = {key: own.get(key, column[row] or "") for key, column in cells.items()}
+        own = {key: value if key in named else without_keys(value) for key, value in own.items()}
+        post = {key: own.get(key, column[row]) for key, column in cells.items()}
         if all(value == "" for value in post.values()):
             bare.append(name)
         else:
@@ -76,10 +97,35 @@ def _posts(queue: pa.Table, inputs: Inputs, typed: bool) -> list[dict[str, Any]]
         raise InputError(
             "these tasks have no inputs to show to a worker. Give them with --tasks, and in Python"
             " read the answers with keep='*'"
+            if not doubtful
+            else f"these tasks have no inputs to show to a worker: {doubt}"
         )
+    if doubtful:
+        warn(doubt)
     if bare:
         warn(f"left out {counted(len(bare), 'task')} without inputs to show: {listed(bare)}")
     return list(posts.values())
+
+
+def _cells(name: str, cells: list[str], typed: bool, is_named: bool) -> list[Any]:
+    """A table holds lists and objects as JSON. A text that happens to be JSON stays as it is."""
+    values, is_text = list(map(_decoded, cells)), plain_name(name) in TEXT
+    if is_text and not all(isinstance(own, list) or own == "" for own in values):
+        return cells
+    bare = values if is_named else list(map(without_keys, values))
+    if typed and not any(isinstance(own, str) and own for own in values):
+        return bare
+    return [
+        cell if new == old else json.dumps(new)
+        for cell, old, new in zip(cells, values, bare, strict=True)
+    ]
+
+
+def _decoded(cell: str) -> Any:
+    with suppress(ValueError, RecursionError):
+        if cell.startswith(("[", "{")):
+            return json.loads(cell)
+    return cell
 
 
 def _for_mturk(cell: str) -> str:

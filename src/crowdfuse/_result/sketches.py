@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import replace
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._base.discreet import masked
 from .._base.lazy import pa
 from .._base.types import Array
 from .._core.chunks import PerTask
 from .._data.answers import Answers
 from .._data.columns import BLANK, positions
-from .._data.findings import Sketch
+from .._data.findings import Pieces, Sketch
 from .._data.partitioned import AnyAnswers
 
 
@@ -42,12 +44,20 @@ def _sketches(
         return []
     crowd, ids = few._crowd, few.task_ids
     text = dict(zip(texts["task"].to_pylist(), texts["text"].to_pylist(), strict=True))
-    made = answers._kind.sketches(
-        few, posterior[rows], [text.get(task) for task in ids.to_pylist()]
-    )
+    # A sketch cuts texts into pieces, in which a link can no longer be recognised.
+    about = [own and masked(own) for own in map(text.get, ids.to_pylist())]
+    made = [
+        own._replace(result=_masked(own.result), answers=list(map(_masked, own.answers)))
+        for own in answers._kind.sketches(few, posterior[rows], about)
+    ]
     workers = np.split(crowd.worker, crowd.task_start[1:-1])
     found = zip(ids.to_pylist(), workers, made, strict=False)
     return [TaskSketch(task, who, sketch, text.get(task)) for task, who, sketch in found]
+
+
+def _masked(pieces: Pieces) -> Pieces:
+    whole = iter(masked("".join(text for text, _ in pieces)))
+    return [("".join(islice(whole, len(text))), marked) for text, marked in pieces]
 
 
 def who_said(answers: AnyAnswers, tasks: pa.Array) -> dict[Any, list[tuple[Any, list[Any]]]]:

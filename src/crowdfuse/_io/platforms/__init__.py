@@ -9,7 +9,7 @@ from ..._core.chunks import Parts
 from ..._data.account import Origin
 from ..._data.blocks import Block, block_of
 from ..._data.rows import Options
-from ..columns import Table
+from ..columns import MEDIA, Table
 from ..tables import Content
 from . import (
     appen,
@@ -25,7 +25,7 @@ from . import (
     zooniverse,
 )
 from .headers import respelled
-from .questions import MEDIA, asked_in, choose_question, outline_of, rows_of, total_outline
+from .questions import asked_in, choose_question, outline_of, rows_of, total_outline
 from .responses import Change, Outline, Part, Platform, Record, Responses, Step
 from .shapes import with_parts
 

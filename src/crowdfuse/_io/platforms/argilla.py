@@ -73,4 +73,5 @@ PLATFORM = Platform(
     "Argilla",
     in_any(_recognises),
     partial(collected, responses_in=_responses, ids=("'id'", "the user's id")),
+    work=r"responses|suggestions|status|.*\.(responses|suggestion)(\..*)?",
 )

@@ -87,4 +87,5 @@ PLATFORM = Platform(
     partial(collected, responses_in=_responses, ids=("'id'", "the member")),
     (_explain_empty,),
     units=(UTF16, POINTS, GRAPHEMES),
+    work=r"labels?|cats|entities|relations|bbox|annotations|[Cc]omments|annotation_approver",
 )

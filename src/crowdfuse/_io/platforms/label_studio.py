@@ -15,7 +15,7 @@ from ..._base.groups import offsets, owners
 from ..._base.lazy import pc
 from ..._base.types import Mask
 from ..._data.rows import Options
-from ..columns import TEXT, Table
+from ..columns import MEDIA, Table
 from ..records import as_cell, as_word, exact, parse_json
 from ..reposting import ORIGINAL
 from ..tables import Content
@@ -64,7 +64,6 @@ _BOOKKEEPING = {
     "agreement",
     ORIGINAL,
 }
-_MEDIA = (*TEXT, "image", "audio", "video", "html", "url")
 _UPLOAD = r"^(?:.*/)?upload/\d+/[0-9a-f]{8}-"  # before the name of an uploaded file
 _MANY_TRUTHS = (
     "some tasks have several annotations marked as ground truth, as imported ones are,"
@@ -186,10 +185,10 @@ def _flat(
                 answers[name] = cell
             if is_asked:
                 asked.add(name)
-    if not isinstance(content, Table) and keys[0] != "id" and "annotator" in record:
-        asked.update(keys[keys.index("id") + 1 : keys.index("annotator")])  # JSON-MIN's own order
+    if _is_in_order(record, content):
+        asked.update(keys[keys.index("id") + 1 : keys.index("annotator")])
     worker = _user(_decoded(record.get("annotator")))
-    shown = {name: record[name] for name in _MEDIA if name in record} if content.owner else {}
+    shown = {name: record[name] for name in MEDIA if name in record} if content.owner else {}
     yield Response(
         record["id"],
         worker,
@@ -200,6 +199,11 @@ def _flat(
         record.get("lead_time"),
         item=(_item(shown) or record["id"]) if content.owner else None,
     )
+
+
+def _is_in_order(record: Record, content: Content) -> bool:
+    """JSON-MIN has the task's data, then its id, then the answers, and then the annotator."""
+    return not isinstance(content, Table) and next(iter(record)) != "id" and "annotator" in record
 
 
 def _cell(value: Any, entry: Record) -> Cell | None:
@@ -271,6 +275,9 @@ def _read(content: Content, options: Options, flat: bool) -> Responses:
         responses_in = partial(_flat, asked=asked, field=cache(_flat_field))
         found = collected(content, options, responses_in, ("'id'", "'annotator'"))
         own = _BOOKKEEPING
+        # Keys that another program has sorted tell nothing.
+        first = {} if isinstance(content, Table) or not content.values else content.values[0]
+        found.all_asked = bool(asked and _is_in_order(first, content)) and [*first] != sorted(first)
         kept = {name: column for name, column in found.kept.items() if name not in own}
         found = replace(found, kept=kept, offered=[n for n in found.offered if n not in own])
     else:
@@ -351,5 +358,5 @@ FLAT = Platform(
     (_match_files,),
     units=_UNITS,
     mixes_inputs=True,
-    spell=spelling(*_BOOKKEEPING, *_MEDIA),
+    spell=spelling(*_BOOKKEEPING, *MEDIA),
 )

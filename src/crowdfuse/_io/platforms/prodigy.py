@@ -126,4 +126,6 @@ PLATFORM = Platform(
     in_any(lambda record: "_input_hash" in record),
     _read,
     (_settle_blocks, split_tasks),
+    work=r"_.*|answer|accept|(audio_)?spans|relations|user_input|transcript|flagged|versions",
+    open_fields=True,
 )

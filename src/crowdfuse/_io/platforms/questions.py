@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
@@ -11,13 +12,13 @@ import numpy as np
 
 from ..._base.errors import listed, shown, warn
 from ..._base.lazy import pa, pc
-from ..._base.types import Mask
+from ..._base.types import Array, Mask
 from ..._data.account import Origin
-from ..._data.columns import BLANK, dictionary, first_rows
-from ..._data.inputs import Inputs
+from ..._data.columns import BLANK, as_text, dictionary, first_rows
+from ..._data.inputs import ITEM, Inputs
 from ..._data.kind import KINDS, Kind
 from ..._data.rows import Options, Rows
-from ..columns import TEXT, plain_name
+from ..columns import MEDIA, plain_name
 from ..layouts.context import context_keys
 from .drawn import SHAPE_KINDS
 from .responses import Column, Key, Outline, Part, Platform, Responses, bare
@@ -27,7 +28,6 @@ from .values import FLAG, LABEL, SIDE, SPANS, TICKS, WRITTEN, Cell, written
 
 _CLASSES = {LABEL, FLAG, TICKS, SIDE}
 _MARKED = {SPANS: with_spans}  # for each kind, what turns an export's marks into its cells
-MEDIA = {*TEXT, "image", "audio", "video", "html", "url"}
 _MOST_KEYS, _MOST_LABELS = 100_000, 50
 _MANY_BLANKS = 0.1  # of answers, above which a group of true and false is no radio group
 
@@ -218,11 +218,6 @@ def rows_of(
         left_out=left_out,
         may_be_single=options.multi_label is False or not ticks,
     )
-    if options.keep:
-        # Where inputs and answers stand side by side, no answer may go back to the workers.
-        answers = {question, *outline.varying, *outline.asked} if platform.mixes_inputs else ()
-        columns = {key: own for key, own in responses.kept.items() if key not in answers}
-        rows.inputs = Inputs(options.keep).of_rows(responses.task, columns, responses.offered)
     if shapes:
         rows.extras |= responses.image
     if responses.seconds is not None:
@@ -232,24 +227,66 @@ def rows_of(
     if question in responses.gold:
         rows.extras["gold"] = _lists(responses.gold[question], is_text)
     if options.kind and not KINDS[options.kind].has_task_column:
-        return _with_inputs(rows, responses, kept, KINDS[options.kind])
+        rows, chosen = _with_items(rows, responses, kept, KINDS[options.kind])
+        # A pair is posted again as the first task that showed it, with each item in its own field.
+        first = first_rows(dictionary(rows.task).codes) if len(chosen) else chosen
+        columns = _kept(responses, platform, outline, question)
+        columns |= {ITEM.format(name): as_text(own.cells) for name, own in responses.shown.items()}
+        task = dictionary(responses.task.take(chosen)).codes if len(chosen) else chosen
+        own = np.flatnonzero(np.isin(task, task[first]))
+        columns = {name: column.take(chosen[own]) for name, column in columns.items()}
+        rows.inputs = _inputs(rows.take(own), columns, responses, platform, options)
+        return rows
+    if options.keep:
+        columns = _kept(responses, platform, outline, question)
+        rows.inputs = _inputs(rows, columns, responses, platform, options)
     return rows if kept.all() else rows.take(np.flatnonzero(kept))
 
 
-def _with_inputs(rows: Rows, responses: Responses, kept: Mask, kind: Kind) -> Rows:
-    """For a kind whose answer is one choice among the task's inputs, which also name the task."""
+def _kept(
+    responses: Responses, platform: Platform, outline: Outline, question: str
+) -> dict[str, pa.ChunkedArray]:
+    """Where inputs and answers stand side by side, no answer may go back to the workers."""
+    answers = {question, *outline.varying, *outline.asked} if platform.mixes_inputs else ()
+    return {name: own for name, own in responses.kept.items() if name not in answers}
+
+
+def _inputs(
+    rows: Rows,
+    columns: dict[str, pa.ChunkedArray],
+    responses: Responses,
+    platform: Platform,
+    options: Options,
+) -> Inputs:
+    inputs = Inputs(
+        options.keep,
+        answers=frozenset(name for name in columns if re.fullmatch(platform.work, name)),
+        items={name: own.name for name, own in responses.shown.items()},
+    )
+    mixed = platform.open_fields or (platform.mixes_inputs and not responses.all_asked)
+    return inputs.of_rows(rows.task, columns, responses.offered, rows.worker if mixed else None)
+
+
+def _with_items(rows: Rows, responses: Responses, kept: Mask, kind: Kind) -> tuple[Rows, Array]:
+    """For a kind whose answer is one choice among the task's inputs, which also name the task.
+
+    The second value is each row's place among the responses.
+    """
     if kept.any() and kind.fields.keys() - {"label"} - responses.shown.keys():
         raise rows.origin.error(f"this export cannot be read as {kind.title} answers: use a table")
     sizes = pc.list_value_length(rows.fields["label"]).to_numpy()
     if (several := kept & (sizes > 1)).any():
         raise rows.origin.error("this answer has several choices, not one", several.argmax())
     blank = Counter({"not answered": int((kept & (sizes == 0)).sum())})
-    fields = {name: responses.shown.get(name, rows.task) for name in kind.fields} | rows.fields
+    items = {name: own.cells for name, own in responses.shown.items()}
+    fields = {name: items.get(name, rows.task) for name in kind.fields} | rows.fields
     rows = replace(rows, fields=fields, extras={}, left_out=rows.left_out + blank, kind=kind.name)
-    rows = rows.take(np.flatnonzero(kept & (sizes == 1)))
+    rows = rows.take(chosen := np.flatnonzero(kept & (sizes == 1)))
     fields = rows.fields | {"label": pc.list_flatten(rows.fields["label"])}
     numbers = context_keys(rows.origin.name, [rows.task], [rows.task, rows.worker])
-    return replace(rows, fields=fields, task=kind.task_names(fields, False), numbers=numbers)
+    return replace(
+        rows, fields=fields, task=kind.task_names(fields, False), numbers=numbers
+    ), chosen
 
 
 def _is_live(responses: Responses) -> Mask:

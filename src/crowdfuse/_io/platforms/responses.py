@@ -18,7 +18,7 @@ from ..._base.lazy import pa, pc
 from ..._base.types import Array, Codes, Floats, Mask
 from ..._data.account import Origin
 from ..._data.columns import BLANK, as_text, dictionary
-from ..._data.inputs import FOR_REPORT, JSON, POST, Inputs
+from ..._data.inputs import JSON, POST, Inputs
 from ..._data.kind import KINDS
 from ..._data.rows import Options
 from ..columns import TEXT, Table
@@ -47,6 +47,11 @@ class Column(NamedTuple):
         return Column(self.codes[rows], self.cells)
 
 
+class Shown(NamedTuple):
+    name: str  # of the input
+    cells: pa.ChunkedArray
+
+
 @dataclass
 class Responses:
     origin: Origin
@@ -64,10 +69,11 @@ class Responses:
         default_factory=dict
     )  # a column's question and option
     slots: dict[str, tuple[Any, Any]] = field(default_factory=dict)  # task and text, by number
-    shown: dict[str, pa.ChunkedArray] = field(default_factory=dict)  # inputs that a kind needs
+    shown: dict[str, Shown] = field(default_factory=dict)  # inputs that a kind needs
     inputs: dict[str, pa.ChunkedArray] = field(default_factory=dict)  # see `marked_inputs`
     image: dict[str, pa.ChunkedArray] = field(default_factory=dict)  # file_name, width, height
     asked: set[str] = field(default_factory=set)  # surely questions, and not the task's own fields
+    all_asked: bool = False  # whether no other field can be a question
     ids: tuple[str, str] = ("", "")  # what names the task and the worker
     platform: str = ""
     owner: str | None = None
@@ -130,6 +136,8 @@ class Platform:
     steps: tuple[Step, ...] = ()
     absent_is_blank: bool = True  # whether a question without an entry was seen and left empty
     mixes_inputs: bool = False  # whether `answers` also holds the task's fields
+    work: str = ""  # a pattern of the record's fields that hold the workers' work, not the task
+    open_fields: bool = False  # whether a project can add more such fields
     keeps_first: bool = False
     names_workers: bool = True  # or else each file is one
     units: tuple[str, ...] = (POINTS, UTF16)  # what offsets may count, the likeliest first
@@ -270,11 +278,8 @@ def kept_inputs(
     if not options.keep:
         return {}
     names = [name for name in inputs.names if name not in (ORIGINAL, *own)]
-
-    def cells(name: str) -> pa.ChunkedArray:
-        return texts(inputs, inputs.names.index(name))
-
-    kept = {name: cells(name) for name in Inputs(options.keep).to_hold(names, cells)}
+    chosen = Inputs(options.keep).chosen(names)
+    kept = {name: texts(inputs, inputs.names.index(name)) for name in chosen}
     return {"kept": kept | {POST: post}, "offered": names}
 
 
@@ -420,12 +425,14 @@ def gathered(
 def _kept(
     found: Gathered, content: Content, task: pa.ChunkedArray, options: Options
 ) -> dict[str, Any]:
-    if found.data is None or options.keep == (FOR_REPORT,):
+    if found.data is None:
         return kept_inputs(found.inputs, task, options)
     records, row = [record or {} for record in found.data[0]], found.data[1]
-    kept = kept_inputs(table_of(found.inputs.origin, records).take(row), task, options)
+    kept = kept_inputs(table_of(Origin(content.origin.name), records).take(row), task, options)
+    if isinstance(content, Table):
+        return kept
     chosen = [{name: own[name] for name in kept["kept"] if name in own} for own in records]
-    if not isinstance(content, Table) and isinstance(content.values, Unparsed):
+    if isinstance(content.values, Unparsed):
         # Reading made text of every number, and a platform may need it back as it was.
         plain, typed = list(content.values), content.values.typed()
         for at, record in dict(zip(row.tolist(), found.record.tolist(), strict=True)).items():
@@ -440,7 +447,7 @@ def _with_data(record: Record) -> Record:
     return {**record, **record["data"]} if isinstance(record.get("data"), dict) else record
 
 
-def shown_inputs(inputs: Table, options: Options) -> dict[str, pa.ChunkedArray]:
+def shown_inputs(inputs: Table, options: Options) -> dict[str, Shown]:
     """The task's inputs that are fields of the user's kind, such as the two items of a comparison."""
     if options.kind is None or KINDS[options.kind].has_task_column:
         return {}
@@ -450,7 +457,7 @@ def shown_inputs(inputs: Table, options: Options) -> dict[str, pa.ChunkedArray]:
             if (index := inputs.find(name, (name, *others), options.column_of(name))) is None:
                 advice = f". Name it with --{name}-col"
                 raise inputs.missing(f"input field for the {name} item", advice)
-            columns[name] = inputs.column_at(index)
+            columns[name] = Shown(inputs.names[index], inputs.column_at(index))
     return columns
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ..._base.errors import printable
+from ..._base.discreet import shown_text
 from ..._base.lazy import pa
 from ..._data.findings import Plot
 from ..._io.write import Content
@@ -55,5 +55,5 @@ def page(about: About, items: pa.Table, judges: pa.Table, elo: bool, title: str 
 
 def _drawn(table: pa.Table, columns: tuple[str, ...], title: str) -> str:
     names, value, low, high = (table[name][:_MOST_DRAWN] for name in columns)
-    shown = [printable(name, 60) for name in names.to_pylist()]
+    shown = [shown_text(name, 60) for name in names.to_pylist()]
     return plots.intervals(shown, value.to_numpy(), low.to_numpy(), high.to_numpy(), title)

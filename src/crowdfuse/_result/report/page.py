@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ..._base.errors import counted, printable
+from ..._base.discreet import file_name, shown_text, unsigned, without_folders
+from ..._base.errors import counted
 from ..._core.estimator import Estimate
 from ..._data.findings import MEASURES, Agreement, Plot, figure_text
 from ..._data.partitioned import AnyAnswers
@@ -52,6 +53,8 @@ def template(name: str) -> Any:
         loader=jinja2.PackageLoader(__package__, "."),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
+        # Markup, which is a subclass, was made of values that have passed here.
+        finalize=lambda value: unsigned(value) if type(value) is str else value,
         trim_blocks=True,
         lstrip_blocks=True,
     )
@@ -59,7 +62,9 @@ def template(name: str) -> Any:
         "count": "{:,.0f}".format,
         "share": _share,
         "figure": figure_text,
-        "text": printable,
+        "text": shown_text,
+        "file_name": file_name,
+        "without_folders": without_folders,
     }
     environment.tests["link"] = _is_link
     environment.globals["today"] = date.today().isoformat()
@@ -149,8 +154,9 @@ def _next_steps(findings: Findings) -> list[tuple[str, str]]:
     answers, verdict, assessment = findings.answers, findings.verdict, findings.assessment
     steps = []
     if findings.estimate.warnings:
-        grounds = " ".join(f"{text[0].upper()}{text[1:]}." for text in findings.estimate.warnings)
-        steps.append(("Check before you use the labels.", printable(grounds, 2000)))
+        texts = (without_folders(own, answers.account.source) for own in findings.estimate.warnings)
+        grounds = " ".join(f"{text[0].upper()}{text[1:]}." for text in texts)
+        steps.append(("Check before you use the labels.", shown_text(grounds, 2000)))
     elif findings.n_safe:
         wrong = _share(verdict.confident_errors / findings.n_safe)
         steps.append(
@@ -198,7 +204,7 @@ def _estimated(estimates: Estimates | None) -> dict[str, Any] | None:
     rows = estimates.table.to_pylist()
     main = [row for row in rows if row["quantity"] != "accuracy"]
     shown = sorted(main, key=lambda row: -row["estimate"])[:MOST_CLASSES]
-    names = [printable(row["label"] or row["quantity"], 60) for row in shown]
+    names = [shown_text(row["label"] or row["quantity"], 60) for row in shown]
     value, low, high = (
         np.array([row[name] for row in shown], float) for name in ("estimate", "low", "high")
     )

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from html import escape
 from typing import NamedTuple
 
+from ..._base.discreet import unsigned
+
 WIDTH, HEIGHT, FONT = 360, 238, 10
 GREY, _LINE = "#59636e", "#c5ccd3"
 _SLANT = math.radians(35)
@@ -148,4 +150,4 @@ class Frame:
 
 def _plain(words: str) -> str:
     """Escaped, and without the control characters that XML forbids."""
-    return escape("".join(c if c.isprintable() else " " for c in words))
+    return escape("".join(c if c.isprintable() else " " for c in unsigned(words)))
