@@ -11,8 +11,6 @@ from .._base.backend import backend
 from .._base.errors import InputError, warn
 from .._base.lazy import pa
 from .._base.params import check
-from .._data.inputs import FOR_REPORT
-from .._data.naming import as_names
 from .._kinds.classes.estimators import TopicAggregator
 from .._kinds.classes.model_file import is_model
 from .._kinds.classes.saved_model import read_model
@@ -90,8 +88,6 @@ def command(
         raise InputError("--decay applies when a model is saved; give --save-model too")
     decay = 1.0 if decay is None else decay
     check(Result.save_model, {"decay": decay})
-    if report and not (options["memory"] or options["scheduler"]):
-        options["keep"] = [*as_names(options["keep"], "keep"), FOR_REPORT]
     fit = Fit(files, **options)
     method, label_sep = fit.estimator, fit.label_sep
     if (topics or validation) and not isinstance(method, TopicAggregator):

@@ -125,8 +125,7 @@ def assemble(
     if otherwise and not survey.kinds and codec.are_classes(answers):
         return otherwise()
     answers = replace(answers, _otherwise=otherwise, _renames=options.map)
-    if options.keep:
-        answers = replace(answers, _inputs=replace(survey.inputs, patterns=options.keep))
+    answers = replace(answers, _inputs=replace(survey.inputs, patterns=options.keep))
     if survey.images:
         images = images_by_task(survey.images, answers._answered_ids)
         side = replace(answers._crowd.side or SideData(), images=images)

@@ -48,6 +48,7 @@ LABEL = (
 GOLD = ("gold", "truth", "true_label", "ground_truth", "gold_label")
 SECONDS = ("seconds", "duration", "time_spent")
 TEXT = ("text", "sentence", "tweet", "content", "body")
+MEDIA = (*TEXT, "image", "audio", "video", "html", "url")
 NAMED_BY_FLAG = ("task", "worker", "label", "question", "left", "right")  # as in --task-col
 ROLE_NAMES = {plain_name(name) for name in (*TASK, *WORKER, *LABEL, *GOLD, *TEXT, "id")}
 

@@ -84,10 +84,14 @@ def is_derived(name: str) -> bool:
     return len(words) > 1 and words[0] in ("n", "true", "correct")
 
 
+def is_remark(name: str) -> bool:
+    return not _REMARKS.isdisjoint(words_of(name))
+
+
 def is_aside(name: str) -> bool:
     """Whether a column surely holds no answers."""
     words = words_of(name)
-    return not name or is_derived(name) or not _REMARKS.isdisjoint(words) or words[-1:] == ["id"]
+    return not name or is_derived(name) or is_remark(name) or words[-1:] == ["id"]
 
 
 def is_about_item(name: str) -> bool:

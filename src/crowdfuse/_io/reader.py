@@ -17,7 +17,8 @@ from .._base.lazy import pa
 from .._core.chunks import Parts, itself
 from .._data.account import Origin
 from .._data.blocks import Block, block_of
-from .._data.inputs import Inputs
+from .._data.columns import as_text
+from .._data.inputs import ITEM, Inputs
 from .._data.rows import Options, Rows
 from .columns import GOLD, LABEL, SECONDS, WORKER, Table, words_of
 from .json_shapes import table_of_records, unwrapped
@@ -98,6 +99,8 @@ def _block(content: Content, names: list[str], plan: Plan, options: Options) -> 
     rows = replace(rows, typed=table.typed, notes=notes, left_out=table.left_out + rows.left_out)
     if options.keep:
         rows.inputs = _inputs(table, plan, rows, options)
+    items = {name: own for name in ("left", "right") if (own := options.column_of(name))}
+    rows.inputs = replace(rows.inputs, items=items)
     return block_of(rows, options)
 
 
@@ -112,7 +115,7 @@ def _inputs(table: Table, plan: Plan, rows: Rows, options: Options) -> Inputs:
         return texts(table, table.names.index(name))
 
     inputs = Inputs(options.keep)
-    if not (names := inputs.to_hold([name for name in table.names if name not in answers], cells)):
+    if not (names := inputs.chosen(name for name in table.names if name not in answers)):
         return replace(inputs, offered=tuple(table.names))
     numbers = table.origin.number(np.arange(table.n_rows))
     if (np.diff(numbers) <= 0).any():  # such as several records on one line
@@ -120,7 +123,11 @@ def _inputs(table: Table, plan: Plan, rows: Rows, options: Options) -> Inputs:
         rows = plan.rows(replace(table, origin=Origin(table.origin.name)))
     row = np.searchsorted(numbers, rows.origin.number(np.arange(len(rows.task))))
     columns = {name: cells(name).take(row) for name in names}
-    return inputs.of_rows(rows.task, columns, table.names, may_vary=True)
+    # Other columns may describe the left item or the right, but the sides must not tell the winner.
+    if len(set(rows.answer_columns)) == len(rows.fields):
+        sides = rows.fields.keys() & {"left", "right"}
+        columns |= {ITEM.format(name): as_text(rows.fields[name]) for name in sides}
+    return inputs.of_rows(rows.task, columns, table.names, rows.worker, may_vary=True)
 
 
 def as_table(content: Content, names: list[str]) -> Table:

@@ -156,6 +156,7 @@ class Result:
         """Write the queue as a platform's input file, with the columns that `keep` named.
 
         The answers that come back join their tasks when they are read beside the first export.
+        Cells are written as they are, with or without `exact`.
         """
         repost(self, Path(path), budget, as_, exact)
 
@@ -496,7 +497,7 @@ def repost(result: Any, path: Path, budget: int, platform: str, exact: bool) -> 
     check_name(path, platform)
     check_outputs([path], [])
     queue, inputs = result._to_post(budget)
-    write_outputs(input_files(path, platform, queue, inputs, exact))
+    write_outputs(input_files(path, platform, queue, inputs))
 
 
 def _mapped(rows: PerTask, function: Any, *args: Any) -> PerTask:
