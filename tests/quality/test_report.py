@@ -256,3 +256,13 @@ def test_a_note_on_one_of_several_files_has_no_folder(cli):
     page = Path("r.html").read_text("utf-8")
     assert "Note: b.json: read the records" in page
     assert "client" not in page
+
+
+def test_workers_who_are_named_by_their_files_have_no_folder(cli):
+    for worker in "ab":
+        (folder := Path(f"client/{worker}/export")).mkdir(parents=True)
+        (folder / "done.csv").write_text(f"task,label\n1,{worker}\n")
+    cf.aggregate(Path("client").resolve()).report("r.html")
+    page = Path("r.html").read_text("utf-8")
+    assert ">a/export/done.csv<" in page
+    assert "client/" not in page

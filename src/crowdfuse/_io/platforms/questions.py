@@ -232,8 +232,8 @@ def rows_of(
         first = first_rows(dictionary(rows.task).codes) if len(chosen) else chosen
         columns = _kept(responses, platform, outline, question)
         columns |= {ITEM.format(name): as_text(own.cells) for name, own in responses.shown.items()}
-        task = dictionary(responses.task.take(chosen)).codes if len(chosen) else chosen
-        own = np.flatnonzero(np.isin(task, task[first]))
+        post = dictionary(responses.task.take(chosen)).codes if len(chosen) else chosen
+        own = np.flatnonzero(np.isin(post, post[first]))
         columns = {name: column.take(chosen[own]) for name, column in columns.items()}
         rows.inputs = _inputs(rows.take(own), columns, responses, platform, options)
         return rows

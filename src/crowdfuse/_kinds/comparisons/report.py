@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ..._base.discreet import shown_text
+from ..._base.discreet import shared_folder, shown_text
 from ..._base.lazy import pa
 from ..._data.findings import Plot
 from ..._io.write import Content
@@ -37,7 +37,7 @@ def ranking_plots(items: pa.Table, judges: pa.Table, elo: bool) -> list[Plot]:
 
 def page(about: About, items: pa.Table, judges: pa.Table, elo: bool, title: str | None) -> Content:
     judges = judges.sort_by([("n_answers", "descending")])
-    text = template("ranking.html").render(
+    text = template("ranking.html", judges["worker"]).render(
         **about._asdict(),
         title=title,
         n_items=len(items),
@@ -55,5 +55,6 @@ def page(about: About, items: pa.Table, judges: pa.Table, elo: bool, title: str 
 
 def _drawn(table: pa.Table, columns: tuple[str, ...], title: str) -> str:
     names, value, low, high = (table[name][:_MOST_DRAWN] for name in columns)
-    shown = [shown_text(name, 60) for name in names.to_pylist()]
+    folder = shared_folder(names.to_pylist()) if columns[0] == "worker" else ""
+    shown = [shown_text(name, 60, folder) for name in names.to_pylist()]
     return plots.intervals(shown, value.to_numpy(), low.to_numpy(), high.to_numpy(), title)

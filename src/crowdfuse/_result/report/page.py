@@ -5,12 +5,14 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 from datetime import date
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ..._base.discreet import file_name, shown_text, unsigned, without_folders
+from ..._base.discreet import file_name, shared_folder, shown_text, unsigned, without_folders
 from ..._base.errors import counted
+from ..._base.lazy import pa
 from ..._core.estimator import Estimate
 from ..._data.findings import MEASURES, Agreement, Plot, figure_text
 from ..._data.partitioned import AnyAnswers
@@ -46,7 +48,7 @@ class Findings:
     notes: list[str]
 
 
-def template(name: str) -> Any:
+def template(name: str, workers: pa.Array) -> Any:
     import jinja2
 
     environment = jinja2.Environment(
@@ -62,7 +64,7 @@ def template(name: str) -> Any:
         "count": "{:,.0f}".format,
         "share": _share,
         "figure": figure_text,
-        "text": shown_text,
+        "text": partial(shown_text, folder=shared_folder(workers[:_MOST_ROWS].to_pylist())),
         "file_name": file_name,
         "without_folders": without_folders,
     }
@@ -127,7 +129,7 @@ def page(findings: Findings, title: str | None = None) -> bytes:
             if any(worker.get(name) is not None for worker in workers)
         },
     }
-    layout, n_rows = template("page.html"), _MOST_ROWS
+    layout, n_rows = template("page.html", answers.worker_ids), _MOST_ROWS
     while True:
         text = layout.render(
             values,

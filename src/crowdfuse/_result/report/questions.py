@@ -27,7 +27,7 @@ def joint_page(
     flagged = verdicts["n_flagged"].to_numpy()
     order = np.lexsort((verdicts["skill"].to_numpy(), -flagged))
     return (
-        template("questions.html")
+        template("questions.html", verdicts["worker"])
         .render(
             results=results,
             sections=[_sections(page, f"q{i}-") for i, page in enumerate(pages.values(), 1)],
