@@ -1,3 +1,4 @@
+import sys
 from itertools import permutations
 
 import numpy as np
@@ -79,3 +80,17 @@ def test_label_sets_are_a_question_per_label(unticked):
     found = cf.agreement(answers)
     assert list(found.label_alpha.values()) == pytest.approx(expected)
     assert found.alpha == pytest.approx(np.mean(expected))
+
+
+def test_pairs_are_the_same_in_blocks_and_too_many_are_refused(monkeypatch):
+    random = np.random.default_rng(0)
+    task, worker = np.divmod(random.permutation(30 * 40)[:500], 40)
+    answers = (task, worker, random.integers(3, size=500))
+    whole = cf.agreement(answers, order=range(3), pairs=True).pairs
+    assert whole["n_tasks"].to_numpy().sum() == sum(n * (n - 1) // 2 for n in np.bincount(task))
+    monkeypatch.setattr(sys.modules["crowdfuse._api.agreement"], "_BLOCK", 300)
+    assert cf.agreement(answers, order=range(3), pairs=True).pairs.equals(whole)
+    monkeypatch.setattr("crowdfuse._base.memory.free_bytes", lambda: 2**28)
+    crowded = (np.zeros(5000, int), np.arange(5000), np.arange(5000) % 2)
+    with pytest.raises(cf.InputError, match=r"12,497,500 pairs of workers.*leave out --pairs"):
+        cf.agreement(crowded, pairs=True)

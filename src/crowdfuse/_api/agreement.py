@@ -9,17 +9,21 @@ from typing import Any, Literal, overload
 import numpy as np
 
 from .._base.errors import InputError, shown
+from .._base.groups import group_by, offsets, owners, spans
 from .._base.lazy import pa
 from .._base.memory import require_memory
 from .._base.notebook import displayed
 from .._base.types import Array
 from .._core.crowd import Crowd
-from .._core.reliability import bounds, cohen
+from .._core.reliability import bounds, cohen, distinct_keys
 from .._data.findings import Agreement
 from .._data.partitioned import AnyAnswers
 from .._data.questions import Questions
 from .functions import reading_options
 from .questions import read_each
+
+_BLOCK = 2**17  # pairs of answers
+_ROW = 14  # doubles for a pair of workers, beside their names
 
 
 @overload
@@ -79,19 +83,40 @@ def _column(crowd: Crowd, name: str) -> Array:
 
 
 def _pair_table(answers: AnyAnswers, ordered: bool, level: float) -> pa.Table:
+    """Made for a few workers at a time, as there can be far more pairs of answers than of workers."""
     sizes, worker, value = plain_answers(answers, "the table of pairs")
+    m, ids = answers.n_workers, answers.worker_ids
+    order = np.lexsort((worker, owners(offsets(sizes))))
+    worker, value = worker[order].astype(np.int32), value[order]
+    # Each answer is paired with the later ones of its task, whose workers have higher codes.
     later = np.repeat(np.cumsum(sizes), sizes) - np.arange(len(worker)) - 1
-    if not (n_pairs := int(later.sum())):
+    n_pairs = np.bincount(worker, later, m).astype(np.int64)
+    if not n_pairs.any():
         raise InputError("there is no table of pairs, as no task has two answers")
-    require_memory(24 * n_pairs, f"comparing {n_pairs:,} pairs of answers", "leave out --pairs")
-    i = np.repeat(np.arange(len(worker)), later)
-    j = i + 1 + np.arange(n_pairs) - np.repeat(np.cumsum(later) - later, later)
-    i, j = np.where(worker[i] < worker[j], (i, j), (j, i))
-    m = answers.n_workers
-    keys, pair = np.unique(worker[i].astype(np.int64) * m + worker[j], return_inverse=True)
-    n, a, b, is_number = np.bincount(pair), value[i], value[j], value.dtype.kind == "f"
-    ids = answers.worker_ids
-    columns = {"worker_a": ids.take(keys // m), "worker_b": ids.take(keys % m), "n_tasks": n}
+    n_rows = int(np.minimum(n_pairs, np.arange(m)[::-1]).sum())
+    require_memory(
+        n_rows * (_ROW + ids.nbytes / m / 4),
+        f"a table of up to {n_rows:,} pairs of workers",
+        "leave out --pairs, or some workers with --exclude-workers",
+    )
+    start, by_worker = group_by(worker, m)
+    tables = []
+    for span in spans(offsets(n_pairs), 1 + int(n_pairs.sum()) // _BLOCK):
+        own = by_worker[start[span.start] : start[span.stop]]
+        i = np.repeat(own, later[own])
+        if not len(i):
+            continue
+        j = i + 1 + np.arange(len(i)) - np.repeat(offsets(later[own])[:-1], later[own])
+        keys, pair = distinct_keys((worker[i] - span.start).astype(np.int64) * m + worker[j])
+        names = {"worker_a": ids.take(span.start + keys // m), "worker_b": ids.take(keys % m)}
+        tables.append(pa.table(names | _pair_figures(pair, value[i], value[j], ordered, level)))
+    return pa.concat_tables(tables)
+
+
+def _pair_figures(pair: Array, a: Array, b: Array, ordered: bool, level: float) -> dict[str, Any]:
+    """The two workers of pair[i] answered a[i] and b[i] on one task."""
+    n, is_number, once = np.bincount(pair), a.dtype.kind == "f", np.ones(len(pair))
+    columns = {"n_tasks": n}
 
     def add(name: str, figure: Array, trials: Array, least: float = -1) -> None:
         low, high = bounds(figure, trials, n, level, least)
@@ -100,7 +125,7 @@ def _pair_table(answers: AnyAnswers, ordered: bool, level: float) -> pa.Table:
 
     if not is_number:
         add("raw", np.bincount(pair, a == b) / n, n, 0)
-        add("cohen_kappa", *cohen(pair, a, b, np.ones(n_pairs), squared=False))
+        add("cohen_kappa", *cohen(pair, a, b, once, squared=False))
     if is_number or ordered:
-        add("weighted_kappa", *cohen(pair, a, b, np.ones(n_pairs), squared=True))
-    return pa.table(columns)
+        add("weighted_kappa", *cohen(pair, a, b, once, squared=True))
+    return columns

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from .._base.lazy import special
-from .._base.types import Floats
+from .._base.types import Array, Floats
 from .crowd import Crowd
 from .partitioned import AnyCrowd
 
@@ -75,6 +75,14 @@ def bounds(value: Any, n: Any, n_tasks: Any, level: float, least: float = -1.0) 
     return np.minimum(np.maximum(low, least), value), np.clip(high, value, 1)
 
 
+def distinct_keys(keys: Array) -> tuple[Array, Array]:
+    """`np.unique` with its inverse, for keys from 0. Keys that lie close together need no sorting."""
+    if keys.max() > 4 * len(keys):
+        return np.unique(keys, return_inverse=True)
+    used = np.bincount(keys) > 0
+    return np.flatnonzero(used), (np.cumsum(used) - 1)[keys]
+
+
 def cohen(pair: Any, a: Any, b: Any, count: Floats, squared: bool) -> tuple[Floats, Floats]:
     """(Cohen's kappa, its trials) for each pair of workers; NaN if their answers never vary.
 
@@ -95,7 +103,7 @@ def cohen(pair: Any, a: Any, b: Any, count: Floats, squared: bool) -> tuple[Floa
             expected += ((own - centre) ** 2 + mean((other - centre) ** 2)[pair]) / 2
     else:
         keys = pair * (int(max(a.max(), b.max())) + 1) + np.array([a, b])
-        cell = np.unique(keys.ravel(), return_inverse=True)[1].reshape(2, -1)
+        cell = distinct_keys(keys.ravel())[1].reshape(2, -1)
         by_a, by_b = (np.bincount(own, count, cell.max() + 1) for own in cell)
         differs, expected = a != b, 1 - (by_b[cell[0]] + by_a[cell[1]]) / (2 * n[pair])
     chance = np.where(mean(expected) > 0, mean(expected), np.nan)
