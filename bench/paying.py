@@ -14,6 +14,8 @@ from bench.papers.common import frame
 # Each changes the defaults of `simulated`.
 CROWDS = {
     "4 classes, 40 answers each": {},
+    "4 classes, 40 answers each, 20 gold tasks": {"gold": 0.025},
+    "400 workers, 60 answers each": {"m": 400, "each": 60},
     "4 classes, 100 answers each": {"each": 100},
     "2 classes, 40 answers each": {"k": 2},
     "2 classes, 150 answers each": {"k": 2, "each": 150},
@@ -28,6 +30,13 @@ CROWDS = {
     "70% collude, and hide it with noise": {"colluding": 0.7, "noise": 0.2, "each": 60},
     "75% of 40 collude, 3 answers a task": {
         "colluding": 0.75,
+        "noise": 0.1,
+        "each": 60,
+        "per_task": 3,
+        "m": 40,
+    },
+    "80% of 40 collude, 3 answers a task": {
+        "colluding": 0.8,
         "noise": 0.1,
         "each": 60,
         "per_task": 3,

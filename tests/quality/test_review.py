@@ -2,12 +2,16 @@
 
 import csv
 import io
+import json
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import crowdfuse as cf
+from bench import paying
+from crowdfuse._result.payment import decisions
 
 HEAD = ["HITId", "AssignmentId", "WorkerId", "AssignmentStatus", "Input.text"]
 AWKWARD = ' 007, "é"\r\nNA '
@@ -140,6 +144,113 @@ def test_an_honest_minority_is_not_rejected_and_gold_gets_it_paid():
     assert not fates(rows)[1]
     unpaid, _ = fates(rows, gold={f"h{t}": f"c{truth[t]}" for t in range(50)})
     assert unpaid == set(said) - honest
+
+
+@pytest.mark.parametrize("seed", [3, 6, 12])
+def test_honest_workers_who_seldom_meet_among_colluders_are_not_rejected(seed):
+    shape = paying.CROWDS["75% of 40 collude, 3 answers a task"]
+    answers, role, truth, _ = paying.simulated(np.random.default_rng(seed), **shape)
+    for gold in (None, truth[:20]):
+        assert not paying.fates(answers, gold)["rejected"][role == "honest"].any()
+
+
+def test_guessers_are_rejected_once_a_camp_of_theirs_is_ruled_out():
+    said = answers_of(["guesser"] * 2 + ["honest"] * 6, n=100)[0]
+    assert fates(batch_of(said))[1] == {"guesser0", "guesser1"}
+    # The two never meet, so only gold can show that the others do not collude.
+    said, truth = answers_of(["guesser"] * 2 + ["honest"] * 6, n=200)
+    rows = [
+        row
+        for row in batch_of(said)
+        if row[2] not in ("guesser0", "guesser1") or int(row[0][1:]) % 2 == int(row[2][-1])
+    ]
+    assert fates(rows) == ({"guesser0", "guesser1"}, set())
+    gold = {f"h{t}": f"c{truth[t]}" for t in range(12)}
+    assert fates(rows, gold=gold)[1] == {"guesser0", "guesser1"}
+
+
+@pytest.mark.parametrize(("n", "rejected"), [(24, set()), (48, {"guesser"})])
+def test_a_rejection_needs_odds_of_forty(n, rejected):
+    # Exactly at chance beside faultless workers: odds of about 19 after 24 answers, and 95 after 48.
+    truth = np.arange(n) % 2
+    said = {f"honest{i}": truth for i in range(4)} | {"guesser": np.arange(n) // 2 % 2}
+    assert fates(batch_of(said)) == ({"guesser"}, rejected)
+
+
+def blank_rows(rows, **options):
+    """(the tasks and workers that are not approved, the summary)"""
+    table = cf.review(stream(rows), **options)
+    found = {(row["HITId"], row["WorkerId"]) for row in table.to_pylist() if not row["Approve"]}
+    return found, table.schema.metadata[b"summary"].decode()
+
+
+def ticks(*names):
+    return json.dumps([{"tags": {name: name in names for name in "abc"}}])
+
+
+def boxes(*lefts):
+    return json.dumps([{"left": x, "top": 0, "width": 9, "height": 9, "label": "a"} for x in lefts])
+
+
+FORMS = {
+    "label": ("Answer.colour", ["a", "b", "c"], " "),
+    "number": ("Answer.height", ["1.5", "2.25", "7.75"], ""),
+    "labels": ("Answer.tags", ["a|b", "b", "c"], "{}"),
+    "ticks": ("Answer.taskAnswers", [ticks("a", "b"), ticks("b"), ticks("c")], ticks()),
+    "boxes": ("Answer.photo.boundingBoxes", [boxes(0), boxes(20), boxes(0, 40)], "[]"),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_empty_assignments_stay_blank(form):
+    name, cells, nothing = FORMS[form]
+    said = dict.fromkeys(["ann", "bo", "cy"], cells * 10)
+    said["di"] = [nothing if t % 3 == t % 2 else cell for t, cell in enumerate(cells * 10)]
+    comments = {worker: ["fine"] * 30 for worker in said}
+    rows = batch_of(said, comments, names=(name, "Answer.comment"), word="{}")
+    with pytest.warns(cf.InputWarning, match="comment"):
+        found, summary = blank_rows(rows, kind="number" if form == "number" else None)
+    assert found == {(f"h{t}", "di") for t in range(30) if t % 3 == t % 2}
+    assert "'di' left blank: 10 empty assignments" in summary
+
+
+@pytest.mark.parametrize("form", ["labels", "ticks", "boxes"])
+def test_marking_nothing_as_others_do_is_an_answer(form):
+    name, cells, nothing = FORMS[form]
+    said = {worker: [*cells, nothing] * 10 for worker in ("ann", "bo", "cy", "di")}
+    said["di"][0] = nothing  # an honest miss
+    assert not blank_rows(batch_of(said, names=(name,), word="{}"))[0]
+
+
+def test_nobody_is_rejected_for_a_form_that_came_back_empty():
+    said = {worker: [ticks(name) for name in "abc" * 10] for worker in ("ann", "bo", "cy")}
+    said["di"] = [ticks("a"), *[ticks()] * 29]
+    assert fates(batch_of(said, names=("Answer.taskAnswers",), word="{}")) == ({"di"}, set())
+
+
+def test_the_earliest_approval_of_the_blank_rows_is_given():
+    said = {worker: list("abcabc") for worker in ("ann", "bo", "cy")}
+    said["cy"][:4] = [""] * 4
+    times = {worker: ["Mon Oct 28 09:00:00 PDT 2024"] * 6 for worker in said}
+    times["cy"][:4] = [
+        "",
+        "Fri Nov 08 09:00:00 PST 2024",
+        "Sun Nov 03 01:10:00 PST 2024",
+        first := "Sun Nov 03 01:50:00 PDT 2024",
+    ]
+    rows = batch_of(said, times, names=("Answer.colour", "AutoApprovalTime"), word="{}")
+    assert blank_rows(rows)[1].endswith(f"the earliest is {first}")
+
+
+def test_many_classes_take_no_table_of_answers_by_classes():
+    said = answers_of(["honest"] * 5, n=400, k=10**6)[0]
+    result = cf.aggregate(stream(batch_of(said)), kind="label")
+    result.workers  # noqa: B018
+    tracemalloc.start()
+    decisions([result])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 4 * result.answers.n_answers * result.answers.n_classes
 
 
 @pytest.mark.parametrize(

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import os
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from .._base.errors import InputError, counted, shown, warn
 from .._base.lazy import pa, pc
@@ -13,7 +16,7 @@ from .._data.columns import FORMULA
 from .._data.questions import ALL
 from .._io.platforms.mturk_review import Batch
 from .._io.write import check_outputs, table_files, write_outputs
-from .._result.payment import Decision, decisions
+from .._result.payment import Decision, decisions, skipped
 from .functions import aggregate
 
 _UNREAD = Decision("no answer was read", "")
@@ -30,8 +33,8 @@ def review(
 ) -> pa.Table:
     """An MTurk batch with `Approve` and `Reject` filled, and every other cell as it was.
 
-    Work is approved unless there is a reason for doubt, and then both cells stay blank. Assignments
-    that are already decided stay as they are. `schema.metadata` has a `summary`.
+    Work is approved unless there is a reason for doubt, or it is empty, and then both cells stay blank.
+    Assignments that are already decided stay as they are. `schema.metadata` has a `summary`.
 
     Args:
         batch: the CSV file of results, as MTurk gives it.
@@ -51,9 +54,15 @@ def review(
         check_outputs([Path(output)], [Path(p) for p in inputs if isinstance(p, str | os.PathLike)])
     rows = Batch(batch, reading.pop("encoding", None))
     undecided = rows.undecided()
-    found = _decisions(rows, gold, reading) if undecided else {}
+    found, empty = _decisions(rows, gold, reading) if undecided else ({}, set())
+    n_open = Counter(undecided.values())
+    n_empty = Counter(worker for row, worker in undecided.items() if row in empty)
+    for worker, n in n_empty.items():
+        if 2 * n > n_open[worker] and worker in found:  # the form may have failed them
+            found[worker] = found[worker]._replace(rejection="")
     decided = {row: found.get(worker, _UNREAD) for row, worker in undecided.items()}
-    approved = [row for row, decision in decided.items() if not decision.doubt]
+    held = {undecided[row]: decision for row, decision in decided.items() if decision.doubt}
+    approved = [row for row, decision in decided.items() if not decision.doubt and row not in empty]
     strong = {row: decision.rejection for row, decision in decided.items() if decision.rejection}
     table = rows.table(approved, strong if reject else {})
     if n := sum(
@@ -66,11 +75,14 @@ def review(
         )
     if output is not None:
         write_outputs(table_files(Path(output), table, exact=True))
-    held = {undecided[row]: decision for row, decision in decided.items() if decision.doubt}
+    for worker, n in n_empty.most_common():
+        doubt, rejection = held.get(worker, Decision("", ""))
+        remark = counted(n, "empty assignment")
+        held[worker] = Decision(f"{doubt}; {remark}" if doubt else remark, rejection)
     n_rejected = len(strong) if reject else 0
-    n_blank = len(decided) - len(approved) - n_rejected
+    blank = sorted(decided.keys() - approved - (strong.keys() if reject else set()))
     lines = [
-        f"{counted(len(table), 'assignment')}: {len(approved):,} approved, {n_blank:,} left blank,"
+        f"{counted(len(table), 'assignment')}: {len(approved):,} approved, {len(blank):,} left blank,"
         f" {n_rejected:,} rejected, {len(table) - len(decided):,} already decided"
     ]
     for worker, decision in sorted(held.items(), key=lambda x: not x[1].rejection)[:_MOST_NAMED]:
@@ -79,12 +91,22 @@ def review(
         lines.append(f"  {shown(worker)} {fate}: {decision.doubt}{hint}")
     if len(held) > _MOST_NAMED:
         lines.append(f"  and {counted(len(held) - _MOST_NAMED, 'more worker')}")
-    if n_blank:
-        lines.append("MTurk approves what stays blank when its AutoApprovalTime comes")
+    if blank:
+        first = rows.first_approval(blank)
+        when = f"; the earliest is {first}" if first else ""
+        lines.append(f"MTurk approves what stays blank when its AutoApprovalTime comes{when}")
     return table.replace_schema_metadata({"summary": "\n".join(lines)})
 
 
-def _decisions(batch: Batch, gold: Any, reading: dict[str, Any]) -> dict[Any, Decision]:
+def _decisions(
+    batch: Batch, gold: Any, reading: dict[str, Any]
+) -> tuple[dict[Any, Decision], set[int]]:
+    """(by worker, the rows that hold no answer)"""
     question = reading.pop("question", None) or ALL
     found: Any = aggregate(batch.stream(), "auto", gold=gold, question=question, **reading)
-    return decisions(list(found.values()) if isinstance(found, Mapping) else [found])
+    results = found if isinstance(found, Mapping) else {question: found}
+    live, fitted = np.flatnonzero(batch.live()), list(results.values())
+    empty = batch.empty(list(results), reading.get("kind"))[live]
+    if empty.any():
+        empty = skipped(empty, batch.codes("HITId")[live], batch.codes("WorkerId")[live], fitted)
+    return decisions(fitted), set(live[empty].tolist())

@@ -28,7 +28,7 @@ from .help import Command
 def command(batch: Path, output: Path | None, **options: Any) -> None:
     """Fill Approve and Reject in an MTurk batch, ready to upload.
 
-    Work is approved unless there is a reason for doubt, and then it stays blank for you to decide.
+    Work is approved unless it is empty or doubtful, and then it stays blank for you to decide.
     Every other cell, and every assignment that is already decided, stays as it is.
 
     \b

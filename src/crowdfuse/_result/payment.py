@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base.lazy import special
+from .._base.groups import owners, take_groups
+from .._base.lazy import sparse, special
 from .._base.memory import require_memory
 from .._base.types import Array, Floats, Mask
 from .._core.crowd import Crowd
@@ -30,13 +31,46 @@ _AGAINST_SHARE = 0.15  # of the answers checked
 _CLEAR = 2.5  # times the witnesses' own variance: three of four against, with two classes
 _SECOND_CAMP = 0.05  # the slope of the doubted on each other, from which they may be right
 _CAMP_ERRORS = 1.25  # above chance; few, since a false alarm only leaves work blank
+_CAMP_KAPPA = 0.5  # of honest workers with each other, unless the witnesses reach less
+_NO_CAMP = (
+    20.0  # times likelier that the doubted all guess than that a worker has a camp among them
+)
+_MOST_PEERS = 12  # of whom every subset is tried as a worker's camp
+_SMALL_CAMP = 0.06  # the slope of the doubted on each other, if a quarter of them are a camp
+_VOUCHING = 3.0, 0.5  # the witnesses' standard errors above chance on gold, and their slope on it
 _MOST_DOUBTED = 0.5  # of all answers; with more, the crowd is no witness against a guesser
 _LEAST_GOLD = 3  # answers, from which doing better than the others there clears a worker
+_MORE_EMPTY = 3.0  # times the others' odds of an empty answer, which an honest worker may have
+_TOO_EMPTY = 0.01  # the chance of a worker's empty answers even then, below which they are skips
 
 
 class Decision(NamedTuple):
     doubt: str  # for the requester; empty if the worker is approved
     rejection: str  # for the worker; empty unless the evidence is strong
+
+
+def skipped(empty: Mask, task: Array, worker: Array, results: Sequence[Result]) -> Mask:
+    """Which of the `empty` assignments are no answer. `task` and `worker` are their codes.
+
+    Where one can tick or mark nothing, that is an answer if most others on the task gave it, or if the
+    worker goes against them in this way no more often than other workers do.
+    """
+    if not any(_takes_empty(result.answers._crowd) for result in results):
+        return empty
+    n_others, n_empty = np.bincount(task)[task] - 1, np.bincount(task, empty)[task] - empty
+    contested = 2 * n_empty <= n_others
+    n, misses = np.bincount(worker, contested), np.bincount(worker, contested & empty)
+    others_do = empty.sum() > np.bincount(worker, empty)
+    usual = (misses.sum() - misses + others_do) / (n.sum() - n + 1)
+    allowed = _MORE_EMPTY * usual / (1 + (_MORE_EMPTY - 1) * usual)
+    # The binomial chance of so many misses or more.
+    chance = special.betainc(np.maximum(misses, 1), n - misses + 1, allowed)
+    return empty & contested & (chance < _TOO_EMPTY)[worker]
+
+
+def _takes_empty(crowd: Any) -> bool:
+    """Whether empty answers were read as such, or the question is one box to tick."""
+    return bool((crowd.values.sizes == 0).any()) or crowd.n_classes == 1
 
 
 class _Sums(NamedTuple):
@@ -47,7 +81,6 @@ class _Sums(NamedTuple):
     variance: Floats  # of that sum
     typical: Floats  # the covariance of a typical witness
     n_against: Floats  # clear verdicts of the witnesses that they went against
-    constant: Floats  # 1 if they never varied
 
     @property
     def score(self) -> Floats:
@@ -89,51 +122,122 @@ def decisions(results: Sequence[Result]) -> dict[Any, Decision]:
     }
 
 
-class _Question(NamedTuple):
-    crowd: Crowd
-    said: Floats  # (n_answers, d)
-    truth: Floats  # (n_gold, d)
-    worker: Array  # (n_answers,) in the codes of all questions
-    n_workers: int
-    unflagged: Mask  # by the crowd's own codes
+class _Question:
+    """Its vectors have an entry only for the columns in which an answer's task has something.
 
-    def by_worker(self, rows: Mask, values: Floats) -> Floats:
-        sums = np.zeros((self.n_workers, *values.shape[1:]))
-        np.add.at(sums, self.worker[rows], values)
-        return sums
+    So the cost follows the answers, however many classes there are.
+    """
+
+    def __init__(
+        self, crowd: Crowd, said: Any, truth: Any, worker: Array, n_workers: int, unflagged: Mask
+    ) -> None:
+        self.crowd, self.n_workers = crowd, n_workers
+        self.worker = worker  # (n_answers,) in the codes of all questions
+        self.unflagged = unflagged  # by the crowd's own codes
+        said, truth = sparse.coo_array(said), sparse.coo_array(truth)
+        self.said, self.width = said.tocsr(), said.shape[1]
+        d, tasks = (
+            self.width,
+            np.r_[crowd.task[said.row], np.flatnonzero(crowd.has_gold)[truth.row]],
+        )
+        # A cell is a column of a task, and a habit is a column of a worker.
+        keys, cell = np.unique(tasks * d + np.r_[said.col, truth.col], return_inverse=True)
+        first = np.searchsorted(keys, np.arange(crowd.n_tasks + 1) * d)
+        n_entries = np.diff(first) @ crowd.task_sizes
+        require_memory(24 * n_entries, "reviewing this batch", "review a part at a time")
+        start, self.cell = take_groups(first, crowd.task)
+        self.answer = owners(start)
+        self.value = np.zeros(n_entries)
+        self.value[start[said.row] + cell[: said.nnz] - first[crowd.task[said.row]]] = said.data
+        self.truth = np.bincount(cell[said.nnz :], truth.data, len(keys))  # by cell
+        self.cell_task, self.cell_column = np.divmod(keys, d)
+        habits, self.habit = np.unique(
+            worker[self.answer] * d + self.cell_column[self.cell], return_inverse=True
+        )
+        self.owner = habits // d  # by habit
+        sample = np.zeros(len(habits))
+        np.maximum.at(sample, self.habit, self.value)
+        n_same = np.bincount(self.habit, self.value == sample[self.habit], len(habits))
+        varies = (sample > 0) & (n_same < np.bincount(worker, minlength=n_workers)[self.owner])
+        self.constant = np.bincount(self.owner, varies, n_workers) == 0  # by worker
 
     def standing(self, witness: Mask, least: int = 2, on_gold: bool = False) -> _Sums:
         """Against gold, or the other `witness` answers. A task needs the `least` number of those."""
-        crowd, d = self.crowd, self.said.shape[1]
-        require_memory(12 * self.said.size, "reviewing this batch", "review a part at a time")
-        heard = self.said * witness[:, None]
+        crowd, d, m = self.crowd, self.width, self.n_workers
         others = crowd.by_task(witness)[crowd.task] - witness
         rows = (others >= least) & (crowd.has_gold[crowd.task] | (not on_gold))
-        task, worker, others, a = crowd.task[rows], self.worker[rows], others[rows], self.said[rows]
-        mean = (crowd.by_task(heard)[task] - heard[rows]) / others[:, None]
-        square = (crowd.by_task(heard**2)[task] - heard[rows] ** 2) / others[:, None]
-        within = (square - mean**2).sum(axis=1)
-        n = self.by_worker(rows, np.ones(len(a)))
+        kept, heard = rows[self.answer], self.value * witness[self.answer]
+        answer, cell, habit, a = (x[kept] for x in (self.answer, self.cell, self.habit, self.value))
+        mean, square = (
+            (np.bincount(self.cell, x)[cell] - x[kept]) / others[answer] for x in (heard, heard**2)
+        )
+        q = self.truth[cell] if on_gold else mean
+        n = np.bincount(self.worker, rows, m)
+
+        def by_habit(values: Floats | None) -> Floats:
+            return np.bincount(habit, values, len(self.owner)).astype(float)
 
         def usual(values: Floats) -> Floats:
-            return self.by_worker(rows, values)[worker] / n[worker, None]
+            return by_habit(values) / np.maximum(n[self.owner], 1)
 
-        q = self.truth[np.cumsum(crowd.has_gold)[task] - 1] if on_gold else mean
-        dq, da = q - usual(q), a - usual(a)
+        def by_worker(by_entry: Floats) -> Floats:
+            return np.bincount(self.owner, by_habit(by_entry), m)
+
+        usual_a, usual_q = usual(a), usual(q)
+        dq, within = q - usual_q[habit], square - mean**2
         # Between two witnesses, so that no answer is counted as agreeing with itself.
-        typical = (dq * mean).sum(axis=1) - (0 if on_gold else within / np.maximum(others - 1, 1))
-        # The last term allows for an honest miss of a rare class, and the factor for votes that add up to 1.
-        noise = np.maximum(np.maximum(usual(da**2), usual(square) - usual(mean) ** 2), dq**2 / 4)
-        variance = (dq**2 * noise).sum(axis=1) * d / max(d - 1, 1)
-        against = ((a - q) ** 2).sum(axis=1) > _CLEAR * within + 1e-9
-        sums = self.by_worker(
-            rows, np.column_stack([(da * dq).sum(axis=1), variance, typical, against])
-        )
-        everywhere = np.ones(crowd.n_answers, bool)
-        sample = np.zeros((self.n_workers, d))
-        sample[self.worker] = self.said
-        changes = self.by_worker(everywhere, (self.said != sample[self.worker]).any(axis=1) * 1.0)
-        return _Sums(n, sums[:, 0], sums[:, 1], sums[:, 2], sums[:, 3], 1.0 * (changes == 0))
+        typical = dq * mean - (0 if on_gold else within / np.maximum(others[answer] - 1, 1))
+        noise = np.maximum(usual(a**2) - usual_a**2, usual(square) - usual(mean) ** 2)
+        # dq^2 / 4 allows for an honest miss of a rare class. Where there is no entry, q is 0.
+        variance = by_worker(dq**2 * np.maximum(noise[habit], dq**2 / 4))
+        absent = (n[self.owner] - by_habit(None)) * usual_q**2 * np.maximum(noise, usual_q**2 / 4)
+        variance = variance + np.bincount(self.owner, absent, m)
+        variance = variance * d / max(d - 1, 1)  # for votes that add up to 1
+        against = np.bincount(answer, (a - q) ** 2 - _CLEAR * within, crowd.n_answers) > 1e-9
+        n_against = np.bincount(self.worker, against, m)
+        return _Sums(n, by_worker(a * dq), variance, by_worker(typical), n_against)
+
+    def follows_gold(self) -> bool:
+        """Whether the witnesses together do, so that their answers are not made up."""
+        crowd, d, witness = self.crowd, self.width, self.unflagged[self.crowd.worker]
+        n_heard = crowd.by_task(witness) * crowd.has_gold
+        if not (n := np.count_nonzero(n_heard)):
+            return False
+        cells = n_heard[self.cell_task] > 0
+        heard = np.bincount(self.cell, self.value * witness[self.answer])[cells]
+        mean, truth = heard / n_heard[self.cell_task[cells]], self.truth[cells]
+
+        def covariance(a: Floats, b: Floats) -> Floats:
+            """By column, over the gold tasks."""
+            ab, a, b = (np.bincount(self.cell_column[cells], x) / n for x in (a * b, a, b))
+            return ab - a * b
+
+        found, spread = covariance(mean, truth).sum(), covariance(truth, truth)
+        error = np.sqrt(abs(spread @ covariance(mean, mean)) * d / max(d - 1, 1) / n)
+        return bool(found > max(_VOUCHING[0] * error, _VOUCHING[1] * spread.sum(), 1e-9))
+
+    def kinship(self, among: Mask, typical: float) -> Any:
+        """(n_workers, n_workers) sparse: how much likelier the answers of two of `among` are if both
+        follow the tasks than if they guess, as a logarithm. `typical` is a witness's covariance.
+
+        With a kappa of r, one meeting has the ratio 1 + r z, where z is the product of the two
+        standardised answers. For a class with the share p it is 1 / p - 1 if they agree, or else -1.
+        """
+        rows = np.flatnonzero(among[self.worker])
+        said, task, d = self.said[rows], self.crowd.task[rows], self.width
+        later = np.searchsorted(task, task, "right") - np.arange(len(rows)) - 1
+        require_memory(16 * later.sum(), "reviewing this batch", "review a part at a time")
+        i = np.repeat(np.arange(len(rows)), later)
+        j = i + 1 + np.arange(len(i)) - np.repeat(np.cumsum(later) - later, later)
+        usual, square = (x.sum(axis=0) / max(len(rows), 1) for x in (said, said.power(2)))
+        spread = square - usual**2
+        weight = np.where(spread > 1e-9, max(d - 1, 1) / d / np.maximum(spread, 1e-9), 0)
+        own = said @ (weight * usual)
+        z = said[i].multiply(said[j]) @ weight - own[i] - own[j] + weight @ usual**2
+        kappa = np.clip(typical / (spread.sum() + 1e-9), 0, _CAMP_KAPPA)
+        pairs = self.worker[rows[i]], self.worker[rows[j]]
+        odds = sparse.csr_array((np.log1p(kappa * np.maximum(z, -1)), pairs), (self.n_workers,) * 2)
+        return odds + odds.T
 
 
 class _Evidence(NamedTuple):
@@ -172,7 +276,7 @@ def _judged(questions: list[_Question], flagged: Mask, sound: bool) -> tuple[Mas
         return strong & (evidence.score < _NEAR_CHANCE) & (evidence.score > -_OPPOSING)
 
     n_against = np.max([s.n_against for s in by_others], axis=0)
-    repeats = np.all([s.constant > 0 for s in by_others], axis=0) & np.any(
+    repeats = np.all([q.constant for q in questions], axis=0) & np.any(
         [s.n_against >= np.maximum(_LEAST_AGAINST, _AGAINST_SHARE * s.n) for s in by_others], axis=0
     )
     follows = np.any([s.score > _FOLLOWING for s in by_others + by_gold], axis=0)
@@ -182,10 +286,29 @@ def _judged(questions: list[_Question], flagged: Mask, sound: bool) -> tuple[Mas
     cleared = follows | good_on_gold
     repeats &= ~cleared
     on_gold = guesses(gold) & ~cleared
-    at_random = guesses(others) & ~cleared & ~_agree_among_themselves(questions, doubted, by_others)
+    among = [q.standing(doubted[q.worker], 1) for q in questions]
+    camps = [_camp(q, doubted, *own) for q, *own in zip(questions, among, by_others, strict=True)]
+    # Guessers do not agree with each other. If the doubted do, the rest may be the ones who are wrong.
+    at_random = guesses(others) & ~cleared & np.all([s.score <= _FOLLOWING for s in among], axis=0)
+    peers = doubted & ~np.all([q.constant for q in questions], axis=0)
     doubted |= flagged
-    if not sound or np.mean(doubted[np.concatenate([q.worker for q in questions])]) > _MOST_DOUBTED:
+    if (
+        not sound
+        or np.mean(doubted[np.concatenate([q.worker for q in questions])]) > _MOST_DOUBTED
+        or any(c.total > max(_CAMP_ERRORS * c.error, _SECOND_CAMP * c.typical) for c in camps)
+    ):
         at_random[:] = False
+    # To find no such agreement is not enough, as they may seldom have met. It must be ruled out.
+    total, error, typical = np.sum(camps, axis=0)
+    ruled_out = peers.sum() > _MOST_PEERS + 1 and total + 2 * error < _SMALL_CAMP * typical
+    if at_random.any() and not ruled_out and not any(q.follows_gold() for q in questions):
+        kinship = sum(
+            q.kinship(peers, s.typical[peers].sum() / max(s.n[peers].sum(), 1))
+            for q, s in zip(questions, by_others, strict=True)
+        )
+        ranked = np.flatnonzero(peers)[np.argsort(-others.score[peers])]  # whatever the rows' order
+        for w in np.flatnonzero(at_random):
+            at_random[w] = _camp_odds(kinship, int(w), ranked[ranked != w]) < -np.log(_NO_CAMP)
     reasons = [""] * len(doubted)
     for w in np.flatnonzero(repeats | on_gold | at_random):
         if repeats[w]:
@@ -203,17 +326,30 @@ def _judged(questions: list[_Question], flagged: Mask, sound: bool) -> tuple[Mas
     return (doubted & ~proven) | repeats | on_gold, reasons
 
 
-def _agree_among_themselves(
-    questions: list[_Question], doubted: Mask, by_others: list[_Sums]
-) -> Mask:
-    """Guessers do not agree with each other. If the doubted do, the rest may be the ones who are wrong."""
-    spared = np.zeros(len(doubted), bool)
-    for question, usual in zip(questions, by_others, strict=True):
-        among = question.standing(doubted[question.worker], 1)
-        spared |= among.score > _FOLLOWING
-        varied = doubted & (among.constant == 0)
-        total = among.covariance[varied].sum()
-        typical = (usual.typical * among.n / np.maximum(usual.n, 1))[varied].sum()
-        error = np.sqrt(2 * among.variance[varied].sum())  # each pair is counted from both sides
-        spared |= total > max(_CAMP_ERRORS * error, _SECOND_CAMP * typical)
-    return spared
+class _Camp(NamedTuple):
+    """The covariance of the doubted with each other, on one question."""
+
+    total: float
+    error: float
+    typical: float  # if they agreed as the witnesses do
+
+
+def _camp(question: _Question, doubted: Mask, among: _Sums, usual: _Sums) -> _Camp:
+    varied = doubted & ~question.constant
+    return _Camp(
+        among.covariance[varied].sum(),
+        np.sqrt(2 * among.variance[varied].sum()),  # each pair is counted from both sides
+        (usual.typical * among.n / np.maximum(usual.n, 1))[varied].sum(),
+    )
+
+
+def _camp_odds(kinship: Any, worker: int, peers: Array) -> float:
+    """The likelihood ratio, as a logarithm, that the worker and some peers are honest among colluders,
+    to all of them guessing. It is the mean over the subsets of the peers who tell most."""
+    if not len(peers):
+        return -np.inf  # everybody else would have to collude
+    own = kinship[[worker]].toarray()[0]
+    peers = peers[np.argsort(-abs(own[peers]).round(9), kind="stable")[:_MOST_PEERS]]
+    camps = 1.0 * (np.arange(1, 2 ** len(peers))[:, None] >> np.arange(len(peers)) & 1)
+    odds = (camps * (own[peers] + camps @ kinship[peers][:, peers].toarray() / 2)).sum(axis=1)
+    return float(special.logsumexp(odds) - np.log(len(odds)))

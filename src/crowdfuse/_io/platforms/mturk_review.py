@@ -4,13 +4,23 @@ from __future__ import annotations
 
 import csv
 import io
+from collections.abc import Sequence
 from typing import Any
+
+import numpy as np
 
 from ..._base.errors import InputError
 from ..._base.lazy import pa
-from ..columns import plain_name
+from ..._base.types import Array, Mask
+from ..._data.account import Origin
+from ..._data.rows import Options
+from ..columns import Table, plain_name
 from ..sources import documents, is_file, name_of
 from ..text import utf8_chunks
+from .mturk import PLATFORM
+from .questions import named_question, outline_of
+from .responses import text_column
+from .values import moments
 
 APPROVED = "x"
 _DECISIONS = ("Approve", "Reject")
@@ -70,6 +80,51 @@ class Batch:
             for row, (worker, status, *marks) in enumerate(zip(*columns, strict=True))
             if worker and status.lower() in ("submitted", "") and not any(marks)
         }
+
+    def live(self) -> Mask:
+        """(n_rows,) those that are read: with a worker, and not rejected on MTurk."""
+        cells = zip(self._cells("WorkerId"), self._cells("AssignmentStatus"), strict=True)
+        return np.array([bool(worker) and status.lower() != "rejected" for worker, status in cells])
+
+    def codes(self, name: str) -> Array:
+        """(n_rows,) equal where the cells of this column are."""
+        return np.unique(self._cells(name), return_inverse=True)[1]
+
+    def empty(self, questions: Sequence[str], kind: str | None) -> Mask:
+        """(n_rows,) whether nothing was chosen, typed, ticked or marked for any of these questions."""
+
+        def column_at(place: int) -> pa.ChunkedArray:
+            return text_column(row[place] for row in self.rows)
+
+        table = Table(Origin(self.name), self.names, column_at, len(self.rows))
+        found = PLATFORM.responses(table, Options())
+        options = Options(kind=kind, question=questions[0] if len(questions) == 1 else None)
+        for step in PLATFORM.steps:
+            if change := step(outline_of(found, PLATFORM), options):
+                found = change(found)
+        # A question of shapes has its parts after a slash. Where a name is not found, all count.
+        named = [
+            named_question(found.answers, Options(question=name))
+            or named_question(found.answers, Options(question=name.partition("/")[0]))
+            for name in questions
+        ]
+        empty = np.full(len(self.rows), bool(found.answers))  # or else it was read as a plain table
+        for name, column in found.answers.items():
+            if name in named or None in named:
+                filled = [bool(cell.items or cell.marks or cell.shapes) for cell in column.cells]
+                rows = np.flatnonzero(np.array([*filled, False])[column.codes])
+                empty[found.origin.number(rows)] = False
+        return empty
+
+    def first_approval(self, rows: Sequence[int]) -> str | None:
+        """The earliest AutoApprovalTime of these rows, as it is written."""
+        cells = self._cells("AutoApprovalTime")
+        times = [cells[row] for row in rows if any(map(str.isdigit, cells[row]))]
+        if not times:
+            return None
+        # `moments` ignores the zone, and MTurk's clock goes back an hour in autumn.
+        seconds = moments(text_column(times)) - 3600 * np.array([" PDT " in t for t in times])
+        return None if np.isnan(seconds).all() else times[np.nanargmin(seconds)]
 
     def table(self, approved: list[int], rejected: dict[int, str]) -> pa.Table:
         columns = [[row[place] for row in self.rows] for place in range(len(self.names))]
