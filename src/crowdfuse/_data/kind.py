@@ -277,9 +277,9 @@ class Kind:
         labels = self.task_table(answers, posterior, label_sep)["label"]
         return labels if answers._answered is None else labels.take(answers._answered)
 
-    def vectors(self, crowd: Crowd) -> tuple[Floats, Floats] | None:
+    def vectors(self, crowd: Crowd) -> tuple[Any, Any] | None:
         """(a row per answer, a row per gold task) from 0 to 1, with columns that mean the same on
-        every task. Without them, `review` rejects nobody."""
+        every task. They may be sparse arrays. Without them, `review` rejects nobody."""
         return None
 
     # Estimates, for a kind with a `quantity`.

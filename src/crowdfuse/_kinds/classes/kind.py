@@ -10,8 +10,7 @@ import numpy as np
 
 from ..._base.errors import listed, warn
 from ..._base.groups import offsets
-from ..._base.lazy import pa, pc
-from ..._base.memory import require_memory
+from ..._base.lazy import pa, pc, sparse
 from ..._base.types import Array, Floats, Mask
 from ..._core.chunks import PerTask
 from ..._core.crowd import Crowd
@@ -42,7 +41,6 @@ from .order import in_order
 from .review import review
 from .scoring import class_scoring
 from .tables import all_proba, judged_answers, labels_table, long_columns, with_label_sets
-from .workers.beliefs import vote_matrix
 from .workers.judging import judge_workers
 
 
@@ -140,9 +138,12 @@ class _Classes(Kind):
     ) -> tuple[Any, Any]:
         return judged_answers(answers, posterior, label_sep)
 
-    def vectors(self, crowd: Crowd) -> tuple[Floats, Floats]:
-        require_memory(crowd.n_answers * crowd.n_classes, "reviewing", "review a part at a time")
-        return vote_matrix(crowd, 1), self.gold_values(crowd)
+    def vectors(self, crowd: Crowd) -> tuple[Any, Any]:
+        (start, vote), k = votes_of(crowd), crowd.n_classes
+        said = sparse.csr_array((1.0 * (vote == 1), crowd.label, start), (crowd.n_answers, k))
+        if self.multi_label:
+            return said, self.gold_values(crowd)
+        return said, sparse.eye_array(k, format="csr")[gold_of(crowd)[crowd.has_gold]]
 
     def predicted(self, posterior: Floats) -> Floats:
         return posterior
