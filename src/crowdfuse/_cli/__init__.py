@@ -100,7 +100,7 @@ def run(args: list[str]) -> int:
     except InputError as error:
         say(f"error: {error}")
     except MemoryError:
-        say("error: out of memory; try fewer answers at once, or --method majority")
+        say("error: out of memory; try fewer answers at once, or a machine with more")
     except (click.Abort, KeyboardInterrupt):
         say("interrupted")
         return 130
