@@ -15,17 +15,30 @@ import numpy as np
 from .._base.errors import InputError, counted, listed, shown, warn
 from .._base.lazy import pa, pc
 from .._base.memory import return_unused
+from .._base.types import Array, Codes, Floats
 from .._core.chunks import Parts, each_part
 from .._core.side import SideData
 from .account import Account, LocatedTable, Origin
 from .answers import Answers
 from .blocks import MAX_ROWS, Block, Survey, joined_column
 from .coding import Codec, Grouper, Repeats
-from .columns import Coded, is_text, positions, select
+from .columns import BLANK, Coded, is_text, positions, select
 from .images import images_by_task
 from .kind import DEFAULT_KIND, KINDS, Kind
 from .naming import workers_named
 from .partitioned import AnyAnswers, PartitionedAnswers, partitioned_crowd
+from .revisions import (
+    Dating,
+    Signs,
+    Timed,
+    ambiguity,
+    are_apart,
+    first_difference,
+    order_of,
+    report,
+    sampled_times,
+    signs_of,
+)
 from .rows import CONFIDENCE, PROBABILITY, UNNAMED, Options
 from .shuffle import TaskRows, whole_tasks
 from .spelling import alike_spellings, trimmed
@@ -33,6 +46,7 @@ from .spelling import alike_spellings, trimmed
 # The most bytes that any step holds for a row, and for each of its classes.
 ROW_BYTES, _CLASS_BYTES = 400, 24
 LEAST_ROWS = 20_000  # of a part, as the shuffle's pieces grow with the square of the parts
+_SAMPLED_TASKS = 200  # with repeats, whose times tell corrections from the parts of one answer
 # How the names of one person's files end: _batch1, /part-2, _2025-03-01, or a download's (1).
 _BATCH = (
     r"(?i)([ _./-]+((batch|part|chunk|round|session|week|day)[ _-]?\d+|20\d\d-\d\d-\d\d)| \(\d+\))$"
@@ -55,6 +69,13 @@ class _Names(NamedTuple):
     spellings: pa.Array  # of the workers, as they stand in the blocks
     workers: Coded  # of those
     extras: list[str]
+
+
+class _Built(NamedTuple):
+    answers: Answers
+    repeats: Repeats
+    revised: Codes  # the tasks on which a worker has several rows, each once
+    uses: Signs  # of the columns of times
 
 
 def assemble(
@@ -85,6 +106,7 @@ def assemble(
 
     n_runs = _n_runs(survey, origin, len(codec.classes), room)
     return_unused(n_rows)
+    stamped, encoder = blocks.copy() if survey.has_stamps else None, codec
     encoded = blocks.map(_encoded, codec, names)
     blocks.release()
     return_unused(n_rows)
@@ -94,11 +116,26 @@ def assemble(
     n_workers = len(names.workers.values)
     built = runs.map(_built, codec, n_workers, options.repeats)
     while True:
-        other_codec = codec.reconsidered(built.sum(_repeats), partial(built.sum, _of_crowd), notes)
+        repeats = built.sum(_repeats)
+        if stamped is not None and 0 < 2 * repeats.n_differing <= repeats.n_pairs:
+            sample = _revised(built, names)[:_SAMPLED_TASKS]
+            dating = Dating.of(stamped.sum(_signs, names, sample))
+            repeats = repeats._replace(apart=are_apart(stamped.sum(_times, names, sample, dating)))
+        other_codec = codec.reconsidered(repeats, partial(built.sum, _of_crowd), notes)
         if other_codec is codec:
             break
         built = runs.map(_built, codec := other_codec, n_workers, options.repeats)
     del runs
+    if stamped is not None and built.sum(_outcome)[2]["repeated"]:
+        revised = _revised(built, names)
+        built.release()
+        dating = Dating.of(stamped.sum(_signs, names, revised))
+        encoded = stamped.map(_encoded_with_times, encoder, names, revised, dating)
+        runs = whole_tasks(encoded, survey.n_rows, n_runs)
+        built = runs.map(_built_by_time, codec, n_workers, options.repeats, dating)
+        report(built.sum(_uses), options.repeats, notes)
+        del encoded, runs
+    del stamped
     return_unused(n_rows)
 
     n_answers, n_tasks, left_out = built.sum(_outcome)
@@ -237,16 +274,68 @@ def _encoded(block: Block, codec: Codec, names: _Names) -> TaskRows:
     return TaskRows(pa.table(tasks), task.codes, pa.table({**rows, **codec.encode(block)}))
 
 
-def _built(
-    part: TaskRows, codec: Codec, n_workers: int, repeats: str | None
-) -> tuple[Answers, Repeats]:
-    rows, ids, rank = part.rows, part.tasks["id"].combine_chunks(), None
-    if "time" in rows.column_names:
-        rank = np.nan_to_num(rows["time"].to_numpy(), nan=-np.inf)
+def _revised(built: Parts[_Built], names: _Names) -> pa.Array:
+    """The tasks on which a worker has several rows, in order."""
+    return pa.concat_arrays([own.cast(names.task_type) for own in built.sum(_revised_tasks)])
+
+
+def _revised_rows(block: Block, names: _Names, revised: pa.Array) -> Array:
+    ids = block.task.values
+    if names.trim_tasks and is_text(ids):
+        ids = pc.utf8_trim_whitespace(ids)
+    return np.flatnonzero((positions(ids, revised) != BLANK)[block.task.codes])
+
+
+def _signs(block: Block, names: _Names, revised: pa.Array) -> Signs:
+    return signs_of(block, _revised_rows(block, names, revised))
+
+
+def _times(block: Block, names: _Names, revised: pa.Array, dating: Dating) -> list[Any]:
+    return sampled_times(block, _revised_rows(block, names, revised), dating)
+
+
+def _encoded_with_times(
+    block: Block, codec: Codec, names: _Names, revised: pa.Array, dating: Dating
+) -> TaskRows:
+    part = _encoded(block, codec, names)
+    if not len(part.task):
+        return part
+    timed = Timed.of(block, _revised_rows(block, names, revised), dating)
+    return part._replace(rows=timed.added_to(part.rows))
+
+
+def _grouper(part: TaskRows, n_workers: int, rank: Floats | None, repeats: str | None) -> Grouper:
     if repeats == "first":
-        order = np.arange(len(rows)) if rank is None else np.argsort(rank, kind="stable").argsort()
+        order = (
+            np.arange(len(part.task)) if rank is None else np.argsort(rank, kind="stable").argsort()
+        )
         rank = -order.astype(float)
-    grouper = Grouper(part.task, rows["worker"].to_numpy(), len(ids), n_workers, rank)
+    return Grouper(part.task, part.rows["worker"].to_numpy(), len(part.tasks), n_workers, rank)
+
+
+def _built(part: TaskRows, codec: Codec, n_workers: int, repeats: str | None) -> _Built:
+    rank = None
+    if "time" in part.rows.column_names:
+        rank = np.nan_to_num(part.rows["time"].to_numpy(), nan=-np.inf)
+    return _grouped(part, codec, _grouper(part, n_workers, rank, repeats))
+
+
+def _built_by_time(
+    part: TaskRows, codec: Codec, n_workers: int, repeats: str | None, dating: Dating
+) -> _Built:
+    """Dates that have two readings must give the same answers under both."""
+    order = order_of(part, dating)
+    built = _grouped(part, codec, grouper := _grouper(part, n_workers, order.rank, repeats))
+    if order.other is not None:
+        other = _grouper(part, n_workers, order.other, repeats)
+        answer = first_difference(built.answers._crowd, codec.crowd(other, part.rows))
+        if answer is not None:
+            raise ambiguity(part, int(grouper.row[answer]), dating)
+    return built._replace(uses=order.uses)
+
+
+def _grouped(part: TaskRows, codec: Codec, grouper: Grouper) -> _Built:
+    rows, ids = part.rows, part.tasks["id"].combine_chunks()
     crowd = codec.crowd(grouper, rows)
     account = Account("", "", len(rows), +grouper.left_out)
     answers = Answers(crowd, ids, pa.nulls(0), codec.classes, grouper.answered, account)
@@ -261,23 +350,32 @@ def _built(
                 text=text.take(grouper.answered), unanswered_text=text.filter(unanswered)
             )
         answers = replace(answers, _crowd=replace(crowd, side=side))
-    return answers, grouper.repeats
+    revised = np.flatnonzero(np.bincount(part.task[grouper.revised])).astype(np.int32)
+    return _Built(answers, grouper.repeats, revised, Counter())
 
 
-def _repeats(built: tuple[Answers, Repeats]) -> Repeats:
-    return built[1]
+def _revised_tasks(built: _Built) -> list[pa.Array]:
+    return [built.answers.task_ids.take(built.revised)]
 
 
-def _of_crowd(built: tuple[Answers, Repeats], function: Callable[..., Any], *args: Any) -> Any:
-    return function(built[0]._crowd, *args)
+def _uses(built: _Built) -> Signs:
+    return built.uses
 
 
-def _outcome(built: tuple[Answers, Repeats]) -> tuple[int, int, Counter[str]]:
-    return built[0].n_answers, built[0].n_tasks, Counter(built[0].account.left_out)
+def _repeats(built: _Built) -> Repeats:
+    return built.repeats
 
 
-def _answers_of(built: tuple[Answers, Repeats], unnamed: bool) -> Answers:
-    return replace(built[0], _crowd=replace(built[0]._crowd, unnamed=unnamed))
+def _of_crowd(built: _Built, function: Callable[..., Any], *args: Any) -> Any:
+    return function(built.answers._crowd, *args)
+
+
+def _outcome(built: _Built) -> tuple[int, int, Counter[str]]:
+    return built.answers.n_answers, built.answers.n_tasks, Counter(built.answers.account.left_out)
+
+
+def _answers_of(built: _Built, unnamed: bool) -> Answers:
+    return replace(built.answers, _crowd=replace(built.answers._crowd, unnamed=unnamed))
 
 
 def _with_text_ignored(answers: Any) -> Any:

@@ -33,6 +33,7 @@ from .columns import (
 )
 from .images import IMAGE_FIELDS
 from .inputs import Inputs
+from .numerals import has_two_readings, numbers_in
 from .rows import Options, Rows
 
 MAX_ROWS = 2**31 - 1  # the rows of a part are numbered in 32 bits
@@ -103,6 +104,7 @@ class Survey:
     first_answers: list[tuple[pa.Array, pa.ChunkedArray]] = field(default_factory=list)
     n_bytes: int = 0  # that long answers need, beyond a plain row's
     inputs: Inputs = field(default_factory=Inputs)
+    has_stamps: bool = False
 
     def __add__(self, other: Survey) -> Survey:
         return Survey(
@@ -130,6 +132,7 @@ class Survey:
             (self.first_answers + other.first_answers)[:_SAMPLED],
             self.n_bytes + other.n_bytes,
             self.inputs + other.inputs,
+            self.has_stamps or other.has_stamps,
         )
 
     def values(self, name: str) -> Distinct:
@@ -146,6 +149,7 @@ class Block(NamedTuple):
     numbers: dict[str, Floats]  # by row: seconds, time and `Rows.numbers`
     text: pa.Array | None  # by task
     survey: Survey
+    stamps: dict[str, pa.ChunkedArray]  # as in `Rows`
 
     def error(self, name: str, bad: Mask, cause: str) -> InputError:
         """At the first row that has one of a field's `bad` values."""
@@ -190,6 +194,7 @@ def block_of(rows: Rows, options: Options) -> Block:
         notes=rows.notes,
         left_out=+rows.left_out,
         inputs=rows.inputs,
+        has_stamps=bool(rows.stamps),
     )
     if len(task.codes):
         survey.task_types = {task.values.type}
@@ -213,7 +218,7 @@ def block_of(rows: Rows, options: Options) -> Block:
         if image := {name: rows.extras[name] for name in IMAGE_FIELDS if name in rows.extras}:
             survey.images = [LocatedTable(rows.origin, pa.table({"task": rows.task, **image}))]
     fields = {name: Cells(items, sizes.get(name)) for name, items in coded.items()}
-    return Block(rows.origin, task, worker, fields, numbers, text, survey)
+    return Block(rows.origin, task, worker, fields, numbers, text, survey, rows.stamps)
 
 
 def joined_column(parts: list[pa.Array]) -> pa.ChunkedArray:
@@ -279,11 +284,10 @@ def _seconds(column: pa.ChunkedArray) -> Floats | None:
     if pa.types.is_duration(column.type):
         seconds = column.to_numpy() / np.timedelta64(1, "s")
     elif pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
-        seconds = column.cast(pa.float64(), safe=False).to_numpy()
+        seconds = numbers_in(column)
     elif is_text(column):
         codes, values = dictionary(column)
-        found = pc.extract_regex(as_text(values), r"^\s*(?P<n>\d+(?:\.\d*)?)\s*$")
-        numbers = pc.struct_field(found, 0).cast(pa.float64()).to_numpy(zero_copy_only=False)
+        numbers = np.where(has_two_readings(values), np.nan, numbers_in(values, "decimal"))
         seconds = np.append(numbers, np.nan)[codes]
     else:
         return None

@@ -24,6 +24,7 @@ class Repeats(NamedTuple):
 
     n_pairs: int = 0
     n_differing: int = 0
+    apart: bool = False  # whether their times show that those rows were given one after another
 
 
 class Codec:
@@ -89,6 +90,7 @@ class Grouper:
         self.answered: Array | None = None  # the tasks that have answers, unless that is all
         self.row: Codes = np.empty(0, np.int32)
         self.repeats = Repeats()
+        self.revised: Codes = np.empty(0, np.int32)  # rows that their worker followed with another
         self.left_out: Counter[str] = Counter()
 
     def latest_rows(self, filled: Mask | None = None, value: Array | None = None) -> Grouped:
@@ -145,6 +147,7 @@ class Grouper:
             return self._grouped(rows.start, rows.worker, rows.row)
         keep = rows.last == np.arange(len(rows.last))
         row = rows.row
+        self.revised = row[~keep]
         if self._rank is not None:
             rivals = np.union1d(np.flatnonzero(~keep), rows.last[~keep])
             rivals = rivals[np.argsort(self._rank[row[rivals]], kind="stable")]

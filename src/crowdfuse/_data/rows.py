@@ -74,6 +74,8 @@ class Rows:
     kind: str | None = None  # where the layout or the export leaves no doubt
     extras: dict[str, pa.ChunkedArray] = field(default_factory=dict)  # seconds, gold, text, image
     time: Floats | None = None  # of a worker's answers to a task, the one with the latest counts
+    # The same from a table: its unparsed columns of times by name, the likeliest first.
+    stamps: dict[str, pa.ChunkedArray] = field(default_factory=dict)
     numbers: dict[str, Floats] = field(default_factory=dict)  # by row, for the kind; NaN is blank
     notes: list[str] = field(default_factory=list)
     left_out: Counter[str] = field(default_factory=Counter)  # rows that are not in the columns
@@ -94,5 +96,6 @@ class Rows:
             fields={name: column.take(rows) for name, column in self.fields.items()},
             extras={name: column.take(rows) for name, column in self.extras.items()},
             time=None if self.time is None else self.time[rows],
+            stamps={name: column.take(rows) for name, column in self.stamps.items()},
             numbers={name: values[rows] for name, values in self.numbers.items()},
         )

@@ -11,7 +11,7 @@ import numpy as np
 
 from .._base.errors import listed, shown, warn
 from .._base.lazy import pa, pc
-from .._base.types import Array, Floats
+from .._base.types import Array
 from .account import Origin
 from .columns import Coded, as_text, dictionary, folded, is_text, positions, take_or_null
 
@@ -53,26 +53,6 @@ def mapped(values: pa.Array, renames: Mapping[str, str]) -> pa.Array:
     row = positions(values, pa.array(list(renames), pa.string()), loosely=True)
     new = take_or_null(pa.array(list(renames.values()), pa.large_string()), row)
     return pc.coalesce(new, as_text(values))
-
-
-def has_decimal_commas(values: pa.Array) -> bool:
-    """Whether text such as 20,1 shows it. 1,200 alone does not: it may be over a thousand."""
-    if not is_text(values):
-        return False
-    text = pc.utf8_trim_whitespace(as_text(values))
-    commas = text.filter(pc.match_substring_regex(text, r"^[-+]?\d+,\d+$"))
-    return pc.match_substring_regex(commas, r"^[-+]?[1-9]\d{0,2},\d{3}$").false_count > 0
-
-
-def numbers_in(values: pa.Array, decimal_comma: bool = False) -> Floats:
-    """NaN for what is no number."""
-    if pa.types.is_integer(values.type) or pa.types.is_floating(values.type):
-        return values.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-    text = pc.utf8_trim_whitespace(as_text(values))
-    if decimal_comma:
-        text = pc.replace_substring(text, ",", ".")
-    found = pc.extract_regex(text, r"^\+?(?P<n>-?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)$")
-    return pc.struct_field(found, 0).cast(pa.float64()).to_numpy(zero_copy_only=False)
 
 
 def warn_of_copies(classes: pa.Array, sizes: Array, origin: Origin) -> None:

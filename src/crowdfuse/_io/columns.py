@@ -11,12 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from .._base.errors import InputError, listed
+from .._base.errors import InputError, listed, shown
 from .._base.lazy import pa, pc
-from .._base.types import Array
+from .._base.types import Array, Floats, Mask
 from .._data.account import Origin
 from .._data.columns import is_text, with_large_offsets
 from .._data.naming import matching_names
+from .._data.numerals import TWO_READINGS, Comma, has_two_readings, not_numbers, numbers_in
 
 
 def plain_name(name: str) -> str:
@@ -138,6 +139,23 @@ class Table:
         """A column, without the spaces that typing leaves around cells."""
         column = self.column_at(index)
         return pc.utf8_trim_whitespace(column) if self.typed and is_text(column) else column
+
+    def numbers(
+        self, index: int, cells: pa.ChunkedArray, comma: Comma, strict: bool = True
+    ) -> Floats:
+        """Of a column's `cells`. NaN for a gap, and unless `strict` for any other text."""
+        try:
+            found = numbers_in(cells.cast(pa.int8()) if cells.type == pa.bool_() else cells, comma)
+        except pa.ArrowException:
+            raise self.origin.error(f"{shown(self.names[index])} must hold numbers") from None
+        if strict and (bad := not_numbers(cells, found)).any():
+            unsure = has_two_readings(cells)[bad.argmax()]
+            raise self.bad_cell(index, bad, f"which {TWO_READINGS}" if unsure else "not a number")
+        return found
+
+    def bad_cell(self, index: int, bad: Mask, cause: str) -> InputError:
+        cell = self.column_at(index)[row := int(bad.argmax())].as_py()
+        return self.origin.error(f"{shown(self.names[index])} is {shown(cell)}, {cause}", row)
 
     def records(self) -> Iterator[dict[str, Any]]:
         table = pa.table([self.column_at(i) for i in range(len(self.names))], self.names)

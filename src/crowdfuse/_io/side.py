@@ -8,13 +8,14 @@ from typing import Any, Literal
 
 import numpy as np
 
-from .._base.errors import counted, listed, shown, warn
+from .._base.errors import InputError, counted, listed, shown, warn
 from .._base.lazy import pa, pc, sparse
 from .._base.types import Array, Codes, Floats
 from .._core.side import SideData, WorkerFeatures
 from .._data.answers import Answers
 from .._data.columns import BLANK, as_text, encode, is_list, is_text, positions
 from .._data.inputs import Inputs
+from .._data.numerals import comma_in, not_numbers
 from .columns import TEXT, WORKER, Table
 from .platforms.responses import texts
 from .tables import load_table
@@ -26,7 +27,6 @@ _IMAGE = {
     "width": ("width", "image_width", "original_width"),
     "height": ("height", "image_height", "original_height"),
 }
-_MISSING = ("", "na", "n/a", "nan", "null", "none")  # in a column that is otherwise numbers
 
 
 def with_side(answers: Any, tasks: Any = None, worker_features: Any = None) -> Any:
@@ -76,19 +76,11 @@ class Keyed:
         column = self.column(index)
         if pa.types.is_dictionary(column.type) or pa.types.is_temporal(column.type):
             return None
-        if is_text(column):
-            column = pc.utf8_trim_whitespace(as_text(column))
-            column = pc.if_else(pc.is_in(pc.utf8_lower(column), pa.array(_MISSING)), None, column)
-            if (
-                self.table.typed
-                and not pc.any(pc.match_substring_regex(column, r"\.|,\d{3}$")).as_py()
-            ):
-                column = pc.replace_substring_regex(
-                    column, r"^(-?\d+),(\d+)$", r"\1.\2"
-                )  # a decimal comma
         try:
-            values = column.cast(pa.float64(), safe=False).to_numpy()
-        except pa.ArrowException:
+            values = self.table.numbers(index, column, comma_in(column), strict=False)
+        except InputError:
+            return None
+        if not_numbers(column, values).any():
             return None
         if (huge := np.abs(values) > 1e150).any():
             cause = f"{self.table.names[index]!r} is infinite or too large"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,14 @@ from .._base.lazy import pa, pc
 from .._base.types import Array, Codes, Floats, Mask
 from .._data.account import Origin
 from .._data.answers import Answers
-from .._data.columns import BLANK, Coded, as_text, encode, is_text, positions, unguarded
+from .._data.columns import BLANK, Coded, as_text, encode, positions, unguarded
+from .._data.numerals import (
+    TWO_READINGS,
+    comma_by_size,
+    comma_in,
+    has_two_readings,
+    numbers_in,
+)
 from .._data.partitioned import AnyAnswers
 from .columns import GOLD, LABEL, Table
 from .tables import load_table
@@ -59,18 +66,25 @@ def label_column(table: Table) -> int:
     return index
 
 
-def number_column(table: Table, index: int) -> Floats:
-    """A column as floats, with NaN for blanks."""
+def number_column(table: Table, index: int, expected: Callable[[], Floats] | None = None) -> Floats:
+    """A column as floats, with NaN for blanks and markers such as NA.
+
+    `expected` gives roughly each row's number, or NaN. It tells whether 1,200 is 1200 or 1.2.
+    """
     column = table.column_at(index)
-    if is_text(column):
-        column = pc.replace_substring(pc.utf8_trim_whitespace(column), ",", ".")
-        column = pc.if_else(pc.equal(column, ""), None, column)
-    try:
-        return column.cast(pa.float64()).to_numpy()
-    except pa.ArrowException as error:
-        raise table.origin.error(
-            f"column {table.names[index]!r} must hold numbers ({error})"
-        ) from None
+    comma = comma_in(column)
+    if expected and (unsure := has_two_readings(column)).any():
+        by_size = comma_by_size(numbers_in(column, "decimal")[unsure], expected()[unsure])
+        if comma and by_size and comma != by_size:
+            raise table.bad_cell(index, unsure, f"which {TWO_READINGS}")
+        comma = comma or by_size
+    numbers = table.numbers(index, column, comma)
+    if expected and (unsure := has_two_readings(column, ".")).any():
+        by_size = comma_by_size(numbers[unsure], expected()[unsure])
+        if by_size == "thousands" and (unsure | ~(numbers % 1 > 0)).all():
+            cause = "but the answers are a thousand times as large. Write thousands without a point"
+            raise table.bad_cell(index, unsure, cause)
+    return numbers
 
 
 def answered_gold(answers: AnyAnswers, tasks: pa.Array, origin: Origin, optional: bool) -> Mask:

@@ -19,8 +19,9 @@ from .._data.blocks import Block, Survey, as_lists
 from .._data.coding import Codec, Grouper
 from .._data.columns import BLANK, as_text, folded, positions
 from .._data.kind import KINDS
+from .._data.numerals import Comma, comma_in, numbers_in
 from .._data.rows import Options
-from .._data.spelling import has_decimal_commas, mapped, numbers_in, warn_of_copies
+from .._data.spelling import mapped, warn_of_copies
 from .kind import STATED
 
 if TYPE_CHECKING:
@@ -39,12 +40,9 @@ def marks_codec(kind: MarksKind, survey: Survey, origin: Origin, options: Option
     names = class_names(names, options)
     if options.tidy and not options.exact_labels:
         warn_of_copies(names, np.ones(len(names)), origin)
-    commas = {
-        name
-        for name in (*kind.numbers, *kind.equivalent_fields, STATED)
-        if has_decimal_commas(survey.values(name).values)
-    }
-    return _MarksCodec(names, kind.name, in_cells, frozenset(commas), options)
+    fields = (*kind.numbers, *kind.equivalent_fields, STATED)
+    commas = {name: comma_in(survey.values(name).values) for name in fields}
+    return _MarksCodec(names, kind.name, in_cells, commas, options)
 
 
 def class_names(names: pa.Array, options: Options) -> pa.Array:
@@ -99,7 +97,7 @@ class _MarksCodec(Codec):
     classes: pa.Array
     kind_name: str
     in_cells: bool
-    decimal_commas: frozenset[str]
+    commas: dict[str, Comma]
     options: Options
 
     @property
@@ -131,7 +129,7 @@ class _MarksCodec(Codec):
                     class_codes(values, self.classes, self.options), np.int32(BLANK)
                 )[codes]
             else:
-                numbers = np.append(numbers_in(values, name in self.decimal_commas), np.nan)
+                numbers = np.append(numbers_in(values, self.commas.get(name)), np.nan)
                 marks["confidence" if name == STATED else name] = numbers[codes]
             if name in (*self._kind.numbers, *self._kind.equivalent_fields):
                 filled = filled | (codes != BLANK)

@@ -14,8 +14,8 @@ from ..._base.lazy import pa, pc
 from ..._base.types import Floats
 from ..._data.columns import as_text, text_keys
 from ..._data.kind import Kind
+from ..._data.numerals import numbers_in
 from ..._data.rows import COUNT, IDENTITY, PROMPT, SOURCE, Options, Rows
-from ..._data.spelling import numbers_in
 from ..columns import Table
 from .plan import Columns, is_nested, named_task, words
 
@@ -58,7 +58,7 @@ def with_context(rows: Rows, table: Table, context: Context) -> Rows:
     for role, columns in ((PROMPT, context.prompt), (COUNT, context.times)):
         rows.columns += f"; {role}: {table.listed(columns)}" if columns else ""
     for i in context.times:
-        rows.numbers[COUNT] = count = numbers_in(words(table, i).combine_chunks(), False)
+        rows.numbers[COUNT] = count = numbers_in(words(table, i).combine_chunks(), "thousands")
         if (bad := ~((count >= 0) & (count < 2**53) & (count == np.floor(count)))).any():
             cause = f"{shown(table.names[i])} must be a whole number from 0. If it is no count, rename it"
             raise table.origin.error(cause, bad.argmax())

@@ -13,8 +13,8 @@ from ..._base.lazy import pa, pc
 from ..._base.types import Floats
 from ..._data.blocks import as_lists
 from ..._data.kind import DEFAULT_KIND
+from ..._data.numerals import numbers_in
 from ..._data.rows import Options, Rows
-from ..._data.spelling import numbers_in
 from ..columns import GOLD, LABEL, TEXT, WORKER, Table, plain_name
 from ..hints import is_aside, is_label_like, is_person
 from .matrix import sharing_groups, vocabularies
@@ -162,7 +162,8 @@ def _rows(table: Table, task: Columns, classes: dict[int, str]) -> Rows:
 def _counts(table: Table, index: int) -> Floats:
     """0 for a blank, and NaN for what is no number."""
     text = words(table, index).combine_chunks()
-    return np.where(pc.equal(text, "").to_numpy(zero_copy_only=False), 0, numbers_in(text))
+    blank = pc.equal(text, "").to_numpy(zero_copy_only=False)
+    return np.where(blank, 0, numbers_in(text, "thousands"))
 
 
 def _are_whole(numbers: Floats) -> bool:

@@ -12,8 +12,8 @@ import numpy as np
 from ..._base.errors import InputError, shown
 from ..._base.lazy import pa, pc
 from ..._data.kind import DEFAULT_KIND, KINDS, Kind
+from ..._data.numerals import numbers_in
 from ..._data.rows import Options, Rows
-from ..._data.spelling import numbers_in
 from ..columns import (
     GOLD,
     LABEL,
@@ -49,6 +49,7 @@ from .plan import (
     with_extras,
     words,
 )
+from .stamps import stamp_columns
 
 _OTHER_WORKERS = ("model", "model_name", "llm", "username", "email", "name", KEY)
 _DRAWS = [
@@ -153,7 +154,7 @@ def _rows(
         samples=samples,
     )
     rows = with_extras(rows, table, answers)
-    return with_context(rows, table, context) if context else rows
+    return with_context(replace(rows, stamps={}), table, context) if context else rows
 
 
 def _kind(table: Table, options: Options) -> Kind:
@@ -204,7 +205,7 @@ def marks_kind(table: Table, options: Options) -> Kind | None:
         return kind
     any_rows = kind.in_one_row or len(own) > 3
     pair = codes(rest, [*task, *([] if any_rows or worker is None else [worker])])
-    number = np.isfinite(numbers_in(words(sample, own[0]).combine_chunks(), decimal_comma=True))
+    number = np.isfinite(numbers_in(words(sample, own[0]).combine_chunks(), "decimal"))
     # Rows that mark nothing say nothing of the kind, and may be most of the job.
     said = number | (pc.utf8_length(words(rest, rest.matching(LABEL)[0])).to_numpy() > 0)
     pair, place = pair[said], codes(sample, own)[said]
@@ -278,6 +279,7 @@ def _unusual_label(table: Table, used: list[int | None]) -> int | None:
     taken = {*used, *table.matching([*GOLD, *SECONDS, *TEXT])}
     rest = [i for i, name in enumerate(table.names) if i not in taken and not is_aside(name)]
     rest = [i for i in rest if not is_item_like(table.names[i])]
+    rest = sorted({*rest} - {*stamp_columns(table)}) or rest
     named = [i for i in rest if is_label_like(table.names[i])]
     if len(named) != 1 and len(rest) > 1:
         rest = [i for i in rest if i != _unusual_worker(table, [])]

@@ -13,8 +13,9 @@ from ..._base.types import Array
 from ..._data.blocks import is_among, joined_column
 from ..._data.columns import as_text, folded, is_list
 from ..._data.kind import DEFAULT_KIND, KINDS
+from ..._data.numerals import numbers_in
 from ..._data.rows import Options
-from ..._data.spelling import GAP_MARKERS, mapped, numbers_in
+from ..._data.spelling import GAP_MARKERS, mapped
 from ..columns import Table
 from .plan import words
 
@@ -69,7 +70,7 @@ def vocabularies(table: Table, columns: Iterable[int], options: Options) -> dict
         for value, n in zip(values.to_pylist(), counts, strict=True):
             for part in value.split(options.label_sep):
                 found[i][part.strip()] += n
-        if len(values) and not np.isnan(numbers := numbers_in(values, decimal_comma=True)).any():
+        if len(values) and not np.isnan(numbers := numbers_in(values, "decimal")).any():
             numeric[i], n_decimal = (
                 sum(counts),
                 n_decimal + bool((numbers != numbers.round()).any()),

@@ -14,6 +14,7 @@ from ..._data.columns import as_text, dictionary
 from ..._data.rows import UNNAMED, Options, Rows
 from ..columns import GOLD, SECONDS, TEXT, Table
 from ..hints import is_item_like
+from .stamps import stamps_of
 
 POSSIBLE, LIKELY, SURE = 1, 2, 3  # the cells allow it; they suggest it; the names say so
 SAMPLE_ROWS = 20_000
@@ -121,6 +122,7 @@ def with_extras(rows: Rows, table: Table, answers: Iterable[int], row: Array | N
     """Gold, text and time, from columns other than `answers`. `row` is each answer's in the table."""
     answers = list(answers)
     rows.answer_columns = tuple(table.names[i] for i in answers)
+    rows.stamps = stamps_of(table, answers, row)
     for extra, known in (("gold", GOLD), ("text", TEXT), ("seconds", SECONDS * (row is None))):
         for i in [i for i in table.matching(known) if i not in answers][:1]:
             column = (

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._base.errors import InputError, counted, shown
+from ..._base.errors import InputError, counted
 from ..._base.lazy import pa, pc
 from ..._base.types import Floats
 from ..._data.columns import BLANK, as_text, is_text, positions
@@ -150,22 +150,8 @@ def _numbers(table: Table, index: int, strict: bool = True) -> Floats:
     """NaN for a blank, and unless `strict` for any other text. A percent sign is dropped."""
     column = table.column_at(index)
     if is_text(column):
-        text = pc.replace_substring(pc.utf8_trim(as_text(column), " \t%"), ",", ".")
-        blank = pc.is_in(
-            pc.utf8_lower(text), pa.array(["", "na", "n/a", "none", "null"], text.type)
-        )
-        column = pc.if_else(blank, None, text)
-        number = r"(?i)^(-inf(inity)?|nan|[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?)$"
-        is_number = pc.match_substring_regex(column, number)
-        if not strict:
-            column = pc.if_else(is_number, column, None)
-        elif (bad := pc.index(is_number, False).as_py()) >= 0:
-            cause = f"{shown(table.names[index])} is {shown(column[bad].as_py())}, not a number"
-            raise table.origin.error(cause, bad)
-    try:
-        return column.cast(pa.float64()).to_numpy()
-    except pa.ArrowException:
-        raise table.origin.error(f"{shown(table.names[index])} must hold numbers") from None
+        column = pc.utf8_trim(as_text(column), " \t%")
+    return table.numbers(index, column, "decimal", strict)
 
 
 def _stated(table: Table, columns: _Columns) -> Floats:

@@ -15,6 +15,7 @@ from ..columns import LABEL, TASK, WORKER, Table, words_of
 from ..hints import is_person, is_question
 from .matrix import Vocabulary, cells_of, sharing_groups, short_names, vocabularies
 from .plan import LIKELY, SURE, Columns, Plan, described, ids, is_distinct, repeated, words
+from .stamps import TIMESTAMP, stamps_of
 
 _RESPONDENT = (
     "response_id",
@@ -29,24 +30,9 @@ _RESPONDENT = (
     "prolific_id",
     *(f"{role}_name" for role in ("worker", "annotator", "rater", "coder", "participant")),
 )
-# Google Forms heads its first column in the language of the form's owner.
-_TIMESTAMP = (
-    "timestamp",
-    "zeitstempel",
-    "horodateur",
-    "horodatage",
-    "marca temporal",
-    "carimbo de data/hora",
-    "informazioni cronologiche",
-    "tijdstempel",
-    "sygnatura czasowa",
-    "отметка времени",
-    "タイムスタンプ",
-    "타임스탬프",
-)
 _NAME = ("name", "your name", "full name", "nom", "nombre", "nome", "naam")
 _BOOKKEEPING = (
-    *_TIMESTAMP,
+    *TIMESTAMP,
     "score",
     "name",
     "id",
@@ -89,7 +75,7 @@ def plan(table: Table, options: Options, asked: bool) -> Plan | None:
     if not table.names or (not asked and (others or table.matching([*TASK, *LABEL]))):
         return None
     survey = _is_qualtrics(table) or (
-        0 in table.matching(_TIMESTAMP) and not any(map(_is_rater, table.names))
+        0 in table.matching(TIMESTAMP) and not any(map(_is_rater, table.names))
     )
     worker = table.find("worker", WORKER, options.worker_col)
     if (
@@ -161,6 +147,7 @@ def _rows(table: Table, worker: Columns, tasks: list[int]) -> Rows:
         {"label": cells.label},
         "table of respondents (a row here is one cell)",
         described(table, f"the columns {table.listed(tasks)}", worker, "their cells"),
+        stamps=stamps_of(table, tasks, cells.row),
         left_out=left_out + cells.left_out,
     )
 

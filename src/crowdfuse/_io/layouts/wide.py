@@ -12,8 +12,8 @@ import numpy as np
 from ..._base.errors import shown
 from ..._base.lazy import pc
 from ..._data.columns import dictionary, is_list
+from ..._data.numerals import numbers_in
 from ..._data.rows import Options, Rows
-from ..._data.spelling import numbers_in
 from ..columns import GOLD, LABEL, TEXT, WORKER, Table, words_of
 from ..hints import (
     is_about_item,

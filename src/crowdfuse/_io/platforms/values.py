@@ -10,7 +10,7 @@ import numpy as np
 
 from ..._base.lazy import pa, pc
 from ..._base.types import Floats
-from ..._data.spelling import numbers_in
+from ..._data.numerals import numbers_in
 from ..lists import as_list
 from ..records import as_word
 from .drawn import CROWD_FIELDS, DRAWN, Shape, Size, of_crowd_element, size_in
@@ -200,10 +200,7 @@ def reasons(status: pa.ChunkedArray, *dropping: str) -> pa.ChunkedArray:
 
 def numbers(column: pa.ChunkedArray) -> Floats:
     """NaN for what is no number."""
-    try:
-        return column.cast(pa.float64()).to_numpy()
-    except pa.ArrowInvalid:
-        return numbers_in(column.combine_chunks())
+    return numbers_in(column)
 
 
 def moments(column: pa.ChunkedArray) -> Floats:

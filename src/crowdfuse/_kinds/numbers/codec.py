@@ -17,8 +17,9 @@ from ..._data.blocks import Block, Survey
 from ..._data.coding import Codec, Grouper
 from ..._data.columns import as_text, is_text
 from ..._data.findings import Likeness
+from ..._data.numerals import TWO_READINGS, Comma, comma_in, has_two_readings, numbers_in
 from ..._data.partitioned import AnyAnswers
-from ..._data.spelling import has_decimal_commas, mapped, numbers_in
+from ..._data.spelling import mapped
 
 LARGEST = 1e100  # squares and their sums must stay finite
 _MOST_STEPS = 12  # of a scale whose steps may be meant as classes
@@ -30,17 +31,19 @@ _EQUAL_SHARE = 0.4  # measurements reach it only if their noise is less than one
 @dataclass(frozen=True)
 class NumberCodec(Codec):
     classes: pa.Array
-    decimal_comma: bool
+    comma: Comma
     renames: Mapping[str, str]
 
     def encode(self, block: Block) -> dict[str, Any]:
         (codes, values), sizes = block.fields["label"]
         values = mapped(values, self.renames)
-        numbers = numbers_in(values, self.decimal_comma)
+        numbers = numbers_in(values, self.comma)
         bad = ~(np.abs(numbers) <= LARGEST)
         if self.renames:
             bad &= pc.not_equal(values, "").to_numpy(zero_copy_only=False)
         if bad.any():
+            if (unsure := bad & has_two_readings(values)).any():
+                raise block.error("label", unsure, f"{{}} is not a plain number: it {TWO_READINGS}")
             raise block.error(
                 "label",
                 bad,
@@ -83,7 +86,7 @@ def likeness(survey: Survey) -> Likeness | None:
     kind = values.type
     if not (is_text(values) or pa.types.is_integer(kind) or pa.types.is_floating(kind)):
         return None
-    numbers = numbers_in(values, has_decimal_commas(values))
+    numbers = numbers_in(values, comma_in(values))
     numeric = np.isfinite(numbers)
     if counts[numeric].sum() < 0.5 * counts.sum() or numeric.sum() < 0.7 * len(values):
         return None

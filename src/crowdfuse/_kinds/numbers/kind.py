@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -23,9 +25,9 @@ from ..._data.coding import Codec
 from ..._data.columns import BLANK, positions, recode, unguarded
 from ..._data.findings import Agreement, Judgement, Likeness, Plot, Scoring
 from ..._data.kind import Kind
+from ..._data.numerals import comma_in
 from ..._data.partitioned import AnyAnswers
 from ..._data.rows import Options
-from ..._data.spelling import has_decimal_commas
 from ..._io.columns import Table
 from ..._io.truth import (
     answered_gold,
@@ -41,6 +43,7 @@ from .codec import LARGEST, NumberCodec, likeness
 from .default import fit_numbers
 from .disputes import steadied
 from .models import Z_LEVEL
+from .scale import task_medians
 from .workers import judge_numbers
 
 
@@ -59,8 +62,8 @@ class Numbers(Kind):
     def codec(self, survey: Survey, origin: Origin, options: Options, notes: list[str]) -> Codec:
         if survey.several:
             raise survey.several[0]
-        decimal_comma = has_decimal_commas(survey.values("label").values)
-        return NumberCodec(pa.array([], pa.string()), decimal_comma, options.map)
+        comma = comma_in(survey.values("label").values)
+        return NumberCodec(pa.array([], pa.string()), comma, options.map)
 
     def likeness(self, survey: Survey, options: Options) -> Likeness | None:
         return None if options.exact_labels else likeness(survey)
@@ -77,7 +80,7 @@ class Numbers(Kind):
         self, answers: AnyAnswers, gold: Any, label_sep: str, optional: bool = False
     ) -> AnyAnswers:
         table = load_task_table(gold, "gold")
-        tasks, values, _ = _task_values(table)
+        tasks, values, _ = _task_values(table, partial(answers._total, _medians))
         known = ~np.isnan(values)
         if optional and not known.any():
             return answers
@@ -201,7 +204,8 @@ class Numbers(Kind):
         self, results: Any, truth: Any, proba: Any, label_sep: str, inferred: bool
     ) -> Scoring:
         found, known = load_task_table(results, "labels"), load_task_table(truth, "truth")
-        (tasks, values, first_row), (true_tasks, true, _) = _task_values(found), _task_values(known)
+        tasks, values, first_row = _task_values(found)
+        true_tasks, true, _ = _task_values(known, partial(_of_tasks, tasks, values))
         answered = ~np.isnan(values)
         row = recode(positions(true_tasks, tasks.filter(answered)), first_row[answered])
         shared = scored_rows(found, row, ~np.isnan(true), known.origin)
@@ -228,10 +232,20 @@ class Numbers(Kind):
         return Scoring(len(error), scores)
 
 
-def _task_values(table: Table) -> tuple[pa.Array, Floats, Array]:
-    """(the distinct tasks, their numbers or NaN, their first rows)"""
+def _task_values(
+    table: Table, sizes: Callable[[pa.Array], Floats] | None = None
+) -> tuple[pa.Array, Floats, Array]:
+    """(the distinct tasks, their numbers or NaN, their first rows)
+
+    `sizes` gives roughly the numbers of some tasks, and 0 where it knows none.
+    """
     codes, tasks = id_codes(table, task_column(table))
-    values = number_column(table, label_column(table))
+
+    def expected() -> Floats:
+        found = sizes(tasks) if sizes else np.zeros(len(tasks))
+        return np.where(found == 0, np.nan, found)[codes]
+
+    values = number_column(table, label_column(table), expected)
     first_row = np.unique(codes, return_index=True)[1]
     if (huge := np.abs(values) > LARGEST).any():
         raise table.origin.error("the number is infinite or too large", huge.argmax())
@@ -244,6 +258,14 @@ def _task_values(table: Table) -> tuple[pa.Array, Floats, Array]:
             f"task {task} has several numbers, but needs one", differs.argmax()
         )
     return unguarded(tasks), by_task, first_row
+
+
+def _of_tasks(tasks: pa.Array, values: Floats, wanted: pa.Array) -> Floats:
+    return np.append(values, 0)[positions(wanted, tasks)]
+
+
+def _medians(answers: Answers, wanted: pa.Array) -> Floats:
+    return _of_tasks(answers._answered_ids, task_medians(answers._crowd), wanted)
 
 
 def _with_known(answers: Answers, tasks: pa.Array, values: Floats) -> Answers:

@@ -16,9 +16,10 @@ from ..._data.account import Origin
 from ..._data.blocks import MOST_DISTINCT, Block, Survey, as_lists, is_among
 from ..._data.coding import Codec, Grouper
 from ..._data.columns import BLANK, as_text, dictionary, folded, positions
+from ..._data.numerals import Comma, comma_in, numbers_in
 from ..._data.partitioned import AnyAnswers
 from ..._data.rows import Options
-from ..._data.spelling import alike_spellings, has_decimal_commas, mapped, numbers_in
+from ..._data.spelling import alike_spellings, mapped
 from .cells import orders_in, tied
 from .orders import MOST_ITEMS, as_orders, task_items
 
@@ -56,7 +57,7 @@ def ranking_codec(survey: Survey, origin: Origin, options: Options) -> Codec:
         group = dictionary(pa.chunked_array([folded(classes)])).codes
         classes = classes.take(np.sort(np.unique(group, return_index=True)[1]))
     code = np.where(unusable, BLANK, positions(names, classes, loosely=True)).astype(np.int32)
-    commas = in_rows and has_decimal_commas(survey.values("rank").values)
+    commas = comma_in(survey.values("rank").values) if in_rows else None
     start = np.append(start, start[-1])
     return _RankingCodec(classes, cells, start, code, place, in_rows, commas, options)
 
@@ -69,7 +70,7 @@ class _RankingCodec(Codec):
     code: Codes  # by item
     place: Array  # in its cell; tied items share one
     in_rows: bool
-    decimal_commas: bool
+    comma: Comma
     options: Options
 
     def encode(self, block: Block) -> dict[str, Any]:
@@ -98,7 +99,7 @@ class _RankingCodec(Codec):
     def _ranks(self, block: Block, item: Codes) -> Array:
         """By row. NaN for an item that was not ranked."""
         codes, values = block.fields["rank"].items
-        numbers = numbers_in(values, self.decimal_commas)
+        numbers = numbers_in(values, self.comma)
         missing = is_among(values, ("", *self.options.missing))
         if (bad := ~np.isfinite(numbers) & ~missing).any():
             cause = (
