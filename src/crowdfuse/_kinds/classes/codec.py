@@ -30,9 +30,10 @@ from ..._data.columns import (
     select,
     without_point_zero,
 )
+from ..._data.numerals import numbers_in
 from ..._data.partitioned import AnyAnswers
 from ..._data.rows import CONFIDENCE, PROBABILITY, Options
-from ..._data.spelling import alike_spellings, cased, mapped, numbers_in, trimmed
+from ..._data.spelling import alike_spellings, cased, mapped, trimmed
 from ..._io.lists import split_cells
 from .misreadings import MAX_CLASSES, check_answers, require_classes, warn_of_strays
 from .soft_answers import soft_crowd
@@ -161,7 +162,7 @@ class ClassCodec(Codec):
     def _by_repeats(self, repeats: Repeats, notes: list[str]) -> Codec:
         if self.multi_label is not None or not repeats.n_differing:
             return self
-        ticks = repeats.n_differing > _TICKED_SHARE * repeats.n_pairs
+        ticks = repeats.n_differing > _TICKED_SHARE * repeats.n_pairs and not repeats.apart
         reading = (
             "read as ticks of a multi-label question (--single-label keeps the last instead)"
             if ticks

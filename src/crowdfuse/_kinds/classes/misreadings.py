@@ -15,9 +15,10 @@ from ..._data.columns import (
     as_text,
     is_text,
 )
+from ..._data.numerals import numbers_in
 from ..._data.partitioned import AnyAnswers
 from ..._data.rows import Options
-from ..._data.spelling import GAP_MARKERS, MOST_COMPARED, numbers_in, warn_of_copies
+from ..._data.spelling import GAP_MARKERS, MOST_COMPARED, warn_of_copies
 from .inference.crowds import votes_of
 
 MAX_CLASSES = 100_000
