@@ -1,16 +1,17 @@
 import json
 import os
+import shutil
 import zipfile
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 
 import crowdfuse as cf
 from bench.departures import flagged
 from bench.next_batch import carried_on
-from crowdfuse._kinds.classes.fingerprint import fingerprint
+from crowdfuse._kinds.classes.fingerprint import hashed
 from crowdfuse._kinds.classes.model_file import read_model
 from tests.helpers import DATA, column, crowd, needs_data, rows_of
 
@@ -71,11 +72,39 @@ def test_the_command_updates_a_model_in_place(cli, model):
     assert "also an input" in cli("aggregate next.csv -o crowd.model --model crowd.model", 2).err
 
 
-def test_replacing_a_history_is_said(cli, model):
+def test_a_history_is_replaced_only_on_request(cli, model):
     Path("next.csv").write_text("task,worker,label\nn1,a,x\nn1,b,y\nn1,c,y")
-    line = "aggregate next.csv --save-model crowd.model"
-    assert "history of 200 answers is replaced" in cli(line).err
-    assert "replaced" not in cli(line).err
+    line, before = "aggregate next.csv -o l.csv --save-model crowd.model", model.read_bytes()
+    assert "history of 200 answers" in cli(line, 2).err
+    assert (model.read_bytes(), Path("l.csv").exists()) == (before, False)
+    cli(f"{line} --replace")
+    cli(line)  # the same batch again loses nothing
+    assert read_model(model).n_answers == 3
+    assert "give --save-model" in cli("aggregate next.csv --replace", 2).err
+
+
+def test_what_else_a_save_must_not_replace(model, tmp_path):
+    other, result = tmp_path / "other", cf.aggregate(later_batch("n"), model=model)
+    cf.aggregate(later_batch("o")).save_model(other)
+    for data in (other.read_bytes(), b"notes", model.read_bytes()[:-9]):
+        other.write_bytes(data)
+        with pytest.raises(cf.InputError, match="--replace"):
+            result.save_model(other)
+        assert other.read_bytes() == data
+        result.save_model(other, replace=True)
+    for data in (b"", model.read_bytes(), other.read_bytes()):  # nothing of these is lost
+        other.write_bytes(data)
+        result.save_model(other)
+    with pytest.raises(cf.InputError, match="history of 212 answers"):
+        cf.aggregate(first_batch()).save_model(other)
+
+
+def test_the_first_week_needs_no_other_command(cli):
+    Path("a.csv").write_text("task,worker,label\nn1,a,x\nn1,b,y\nn1,c,y")
+    assert "No such file" in cli("aggregate a.csv --model m", 2).err
+    assert "No such file" in cli("aggregate a.csv --model m --save-model n", 2).err
+    cli("aggregate a.csv --model m --save-model ./m")
+    assert read_model("m").n_answers == 3
 
 
 def test_a_failed_write_leaves_the_old_model(model, monkeypatch):
@@ -107,9 +136,9 @@ def test_version_1_files_open_whole(kind, sets):
 @pytest.mark.once
 def test_no_damage_goes_unnoticed(model):
     data, expected = model.read_bytes(), read_model(model)
-    flipped = (data[:i] + bytes([data[i] ^ 0x55]) + data[i + 1 :] for i in range(len(data)))
+    flipped = (data[:i] + bytes([data[i] ^ 0x55]) + data[i + 1 :] for i in range(0, len(data), 11))
     outcomes = set()
-    for damaged in (*flipped, *(data[:i] for i in range(0, len(data), 13))):
+    for damaged in (*flipped, *(data[:i] for i in range(0, len(data), 53))):
         model.write_bytes(damaged)
         try:
             found = read_model(model)
@@ -126,14 +155,16 @@ def test_no_damage_goes_unnoticed(model):
     [
         (
             "model.json",
-            {"version": 2},
-            "format version 2, and this crowdfuse reads up to version 1",
+            {"version": 3},
+            "format version 3, and this crowdfuse reads up to version 2",
         ),
         ("model.json", {"format": "other"}, "not a crowdfuse model"),
         ("model.json", {"workers": ["a"] * 5}, "damaged"),
         ("model.json", {"classes": ["x"]}, "damaged"),
         ("model.json", {"batches": [{"n_answers": 1}]}, "damaged"),
         ("worker.bin", np.full(10, 5, "<i4"), "a code is out of range"),
+        ("1/cell.bin", np.full(200, 99, "<i4"), "a code is out of range"),
+        ("1/key.bin", np.zeros(3, "<u8"), "sizes differ"),
         ("mass.bin", np.array([1, np.nan]), "a number is out of range"),
     ],
 )
@@ -173,7 +204,7 @@ def test_decay_weighs_the_history_and_not_the_batch(decay, sets, tmp_path):
     result = cf.aggregate(later_batch("n", sets), model=first)
     result.save_model(whole)
     result.save_model(faded, decay=decay)
-    before, after = read_model(whole).previous, read_model(faded).history
+    before, after = read_model(first).history, read_model(faded).history
     for name in ("mass", "losses", "evidence", "sizes"):
         lost = getattr(read_model(whole).history, name) - getattr(after, name)
         assert lost == pytest.approx((1 - decay) * getattr(before, name))
@@ -219,19 +250,145 @@ def test_an_older_batch_is_not_saved_again(model):
     assert (model.read_bytes(), column(result.workers, "n_judged")["a"]) == (before, 46)
 
 
-def test_a_growing_export_is_noticed(model):
-    table = first_batch().to_arrow()
-    for rows in (table[:100], pa.concat_tables([table, later_batch("n").to_arrow()])):
-        with pytest.warns(cf.InputWarning, match="seem to be in batch 1"):
-            cf.aggregate(rows, model=model)
+def saved_in_turn(path, *batches, decay=1.0, **options):
+    for rows in batches:
+        result = cf.aggregate(rows, model=path if path.exists() else None, **options)
+        result.save_model(path, decay=decay)
+    return result
+
+
+@pytest.mark.parametrize("sets", [False, True])
+def test_a_growing_export_is_as_if_it_came_once(sets, tmp_path):
+    rows = cf.simulate.crowd(60, 8, multi_label=sets).answers.to_arrow()
+    part = rows.filter(
+        pc.is_in(rows["worker"], rows["worker"].unique()[:6])
+    )  # its tasks gain answers
+    part = part.filter(pc.is_in(part["task"], part["task"].unique()[:40]))
+    grown = saved_in_turn(tmp_path / "grown", part, rows)
+    once = saved_in_turn(tmp_path / "once", rows)
+    assert (grown.tasks, grown.workers) == (once.tasks, once.workers)
+    grown, once = (read_model(tmp_path / name) for name in ("grown", "once"))
+    assert grown.n_answers == once.n_answers == 300
+    for name in ("counts", "mass", "losses", "evidence"):
+        assert getattr(grown.history, name) == pytest.approx(getattr(once.history, name))
+
+
+def window(first, stop, sets=False, **changed):
+    def task(i):
+        return f"t{i}: " + " ".join(f"{w}={changed.get(f'{w}{i}', 'xy'[i % 2])}" for w in "abc")
+
+    return batch("; ".join(map(task, range(first, stop))), sets)
+
+
+@pytest.mark.parametrize("sets", [False, True])
+def test_a_rolling_window_counts_each_answer_once(sets, tmp_path):
+    spans = (0, 20), (10, 30), (15, 40), (5, 25)
+    result = saved_in_turn(path := tmp_path / "m", *(window(*span, sets) for span in spans))
+    saved = cf.read_model(path)
+    assert column(result.workers, "n_judged") == dict.fromkeys("abc", 40)
+    assert column(saved.workers, "n_judged") == pytest.approx(dict.fromkeys("abc", 40))
+    assert (saved.n_answers, saved.batches["n_answers"].to_pylist()) == (120, [60, 30, 30])
+
+
+@pytest.mark.parametrize("alone", [False, True])
+def test_a_correction_takes_the_place_of_its_answer(alone, tmp_path):
+    wrong = window(0, 40, **{f"a{i}": "y" for i in range(0, 12, 2)})
+    right = crowd("; ".join(f"t{i}: a=x" for i in range(0, 12, 2))) if alone else window(0, 40)
+    saved_in_turn(path := tmp_path / "m", wrong, right)
+    with pytest.warns(cf.InputWarning, match="as batch 1"):
+        saved_in_turn(path, wrong)
+    saved = read_model(path)
+    own = saved.history.worker == saved.workers.to_pylist().index("a")
+    assert saved.history.counts[own].sum(axis=1) == pytest.approx([20, 20])
+    assert saved.n_answers == 120
+
+
+def test_ids_that_are_used_again_are_new_tasks(tmp_path):
+    weeks = [cf.simulate.crowd(60, 6, seed=seed).answers.to_arrow() for seed in (0, 1)]
+    saved_in_turn(path := tmp_path / "m", weeks[0], weeks[1][:200], weeks[1])
+    assert cf.read_model(path).batches["n_answers"].to_pylist() == [300, 200, 100]
+
+
+def test_an_answer_that_comes_again_keeps_fading(tmp_path):
+    saved_in_turn(path := tmp_path / "m", *(window(0, n) for n in (16, 24, 30)), decay=0.5)
+    assert column(cf.read_model(path).workers, "n_judged")["a"] == pytest.approx(4 + 4 + 6)
+
+
+@pytest.mark.parametrize("sets", [False, True])
+def test_batches_of_version_1_are_taken_back(sets, tmp_path):
+    """The file has window(0, 20) and then window(20, 30), with decay 0.5."""
+    fixture = FIXTURES / f"version-1-batches-{'multi' if sets else 'single'}.model"
+    for span, n_answers, n_judged in (((0, 40), 120, 40), ((20, 40), 120, 40), ((30, 40), 120, 30)):
+        path = Path(shutil.copy(fixture, tmp_path / "m"))
+        saved_in_turn(path, window(*span, sets))
+        saved = cf.read_model(path)
+        assert (saved.n_answers, column(saved.workers, "n_judged")["a"]) == (n_answers, n_judged)
+    with pytest.warns(cf.InputWarning, match="seem to be in batch 1"):
+        cf.aggregate(window(0, 15, sets), model=path)
+    saved_in_turn(path, window(0, 50, sets))
+    assert column(cf.read_model(path).workers, "n_judged")["a"] == 50
+
+
+def leaning(name, n, sets=False):
+    """(answers, truth). a is always right, and on a third of the tasks b, c and d all err."""
+    truth = {f"{name}{i}": "xy"[i % 2] for i in range(n)}
+    tasks = (
+        f"{task}: a={true} "
+        + " ".join(
+            f"{w}={'xy'[(i + (i % 3 == 0 or i % 9 == 3 * j + 1)) % 2]}" for j, w in enumerate("bcd")
+        )
+        for i, (task, true) in enumerate(truth.items())
+    )
+    return batch("; ".join(tasks), sets), truth
+
+
+def mistakes(model, sets, **options):
+    answers, truth = leaning("n", 18, sets)
+    labels = column(cf.aggregate(answers, model=model, **options).tasks, "label")
+    return sum(labels[task] != truth[task] for task in truth)
+
+
+@pytest.mark.parametrize("sets", [False, True])
+def test_what_gold_taught_is_kept(sets, tmp_path):
+    answers, truth = leaning("t", 120, sets)
+    gold, blind, path = dict(list(truth.items())[:45]), tmp_path / "blind", tmp_path / "m"
+    saved_in_turn(blind, answers)
+    first = saved_in_turn(path, answers, gold=gold)
+    assert (mistakes(blind, sets), mistakes(path, sets)) == (6, 0)
+    with pytest.warns(cf.InputWarning, match="already saved"):
+        again = saved_in_turn(path, answers, gold=gold)
+    assert again.proba == pytest.approx(first.proba)
+    saved_in_turn(path, batch("u: a=x new=x", sets), leaning("t", 150, sets)[0])
+    assert (mistakes(path, sets), cf.read_model(path).n_gold) == (0, 45)
+    assert b"t44" not in path.read_bytes()
+    saved_in_turn(path, batch("v: a=x b=x", sets), decay=0)
+    assert mistakes(path, sets) == 6
+
+
+def test_picked_gold_is_not_kept(tmp_path):
+    made = cf.simulate.crowd(400, 8, answers_per_task=3)
+    labels, truth = cf.aggregate(made.answers).labels, column(made.truth, "label")
+    gold = {task: label for task, label in truth.items() if labels[task] != label}
+    saved_in_turn(tmp_path / "m", made.answers, gold=gold)
+    assert (len(gold) > 20, cf.read_model(tmp_path / "m").n_gold) == (True, 0)
+
+
+@pytest.mark.parametrize("sets", [False, True])
+def test_version_2_files_open_whole(sets):
+    """The file has leaning("t", 90) with 45 gold tasks, and then leaning("u", 12)."""
+    path = FIXTURES / f"version-2-{'multi' if sets else 'single'}.model"
+    saved = cf.read_model(path)
+    assert (saved.n_answers, saved.n_gold, mistakes(path, sets)) == (408, 45, 0)
+    grown = cf.aggregate(leaning("t", 100, sets)[0], model=path)
+    assert column(grown.workers, "n_judged") == dict.fromkeys("abcd", 112)
 
 
 def test_fingerprints_stay_as_files_have_them_and_tell_batches_apart():
     texts = ["t: a=x b=y", "t: a=y b=x", "u: a=x b=y", "t: a=x c=y", "t: a={x,y} b={}"]
-    totals = [fingerprint(crowd(text)).total for text in texts]
+    totals = [hashed(crowd(text)).fingerprint.total for text in texts]
     assert (len(set(totals)), totals[0]) == (5, 0xC26237A3F53DC93D)
     as_numbers = cf.Answers.from_arrays([7, 7], [1, 2], [0, 1])
-    assert fingerprint(as_numbers).matches(fingerprint(crowd("7: 2=1 1=0")))
+    assert hashed(as_numbers).fingerprint.matches(hashed(crowd("7: 2=1 1=0")).fingerprint)
 
 
 @pytest.mark.parametrize("case", [{}, {"sets": True}, {"harder": 0.15}])

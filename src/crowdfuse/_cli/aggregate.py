@@ -1,19 +1,19 @@
 """`crowdfuse aggregate`"""
 
+import os
 from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
 import click
 
 from .._base.backend import backend
-from .._base.errors import InputError, warn
+from .._base.errors import InputError
 from .._base.lazy import pa
 from .._base.params import check
+from .._io.updating import updating
 from .._kinds.classes.estimators import TopicAggregator
-from .._kinds.classes.model_file import is_model
-from .._kinds.classes.saved_model import read_model
 from .._result.result import Result
 from .._result.summary import summary_content
 from .common import FILE, F, Outputs, answer_files, output_options, say
@@ -31,7 +31,7 @@ def _file_option(name: str, text: str) -> Callable[[F], F]:
     first="gold kind",
     sections={
         "More outputs": "summary judged proba soft export title keep exact",
-        "From batch to batch": "model save_model decay",
+        "From batch to batch": "model save_model replace decay",
         "The matching methods": "topics validation",
     },
 )
@@ -48,6 +48,9 @@ def _file_option(name: str, text: str) -> Callable[[F], F]:
     "--export", "Write marks here for training: spans as JSON Lines, shapes and masks as COCO."
 )
 @_file_option("--save-model", "Keep what was learned here, for --model. It may be the same file.")
+@click.option(
+    "--replace", is_flag=True, help="Let --save-model replace a history that is not from --model."
+)
 @click.option(
     "--decay",
     type=float,
@@ -70,6 +73,7 @@ def command(
     judged: Path | None,
     export: Path | None,
     save_model: Path | None,
+    replace: bool,
     decay: float | None,
     topics: Path | None,
     validation: Path | None,
@@ -86,6 +90,8 @@ def command(
     """
     if decay is not None and not save_model:
         raise InputError("--decay applies when a model is saved; give --save-model too")
+    if replace and not save_model:
+        raise InputError("--replace applies when a model is saved; give --save-model too")
     decay = 1.0 if decay is None else decay
     check(Result.save_model, {"decay": decay})
     fit = Fit(files, **options)
@@ -101,6 +107,8 @@ def command(
             " give one --question"
         )
     updates = save_model and fit.saved_model and save_model.resolve() == fit.saved_model.resolve()
+    if updates and save_model and not os.path.exists(save_model):
+        fit.starts_model = True
     inputs = [*fit.inputs, validation, None if updates else fit.saved_model]
     outputs = Outputs(
         output,
@@ -110,6 +118,8 @@ def command(
         [report, export, save_model, summary],
         figures=[proba, soft, workers],
     )
+    if fit.starts_model:
+        say(f"{save_model} does not exist yet, so this batch starts it")
     if validation:
         result = method.choose_topics(fit.answers(), validation, **fit.side).result_
         result._set_cut(**fit.cut)
@@ -121,14 +131,16 @@ def command(
             [*result._summary(judge=bool(workers or report or summary)), f"backend: {backend()}"]
         )
     )
-    if save_model and not fit.saved_model:
-        _warn_of_lost_history(save_model, result.answers.n_answers)
     outputs.add(report, lambda: result._report_content(label_sep, title=title))
     outputs.add(export, lambda: result._kind.exported(result.answers, result._estimate))
-    outputs.add(save_model, lambda: result._model_content(decay))
+    saving: AbstractContextManager[None] = nullcontext()
+    if save_model:
+        model = result._model_content(decay)
+        outputs.add(save_model, lambda: model.content)
+        saving = updating(save_model, model, result._model_file, replace)
     warned = click.get_current_context().ensure_object(list)
     outputs.add(summary, lambda: summary_content(result._figures(), warned))
-    with result._saving(save_model) if save_model else nullcontext():
+    with saving:
         outputs.write(
             result._table("tasks", label_sep),
             (proba, lambda: result._table("proba", label_sep)),
@@ -137,15 +149,6 @@ def command(
             (workers, lambda: result.workers),
             (topics, lambda: _topics(getattr(method, "estimators_", [method])[0])),
         )
-
-
-def _warn_of_lost_history(path: Path, n_answers: int) -> None:
-    with suppress(InputError):  # a damaged model has nothing to lose
-        if is_model(path) and (n_saved := read_model(path).n_answers) != n_answers:
-            warn(
-                f"{path}: its history of {n_saved:,} answers is replaced by this batch."
-                " To add a batch to a model, give the file as --model too"
-            )
 
 
 def _topics(model: TopicAggregator) -> Any:

@@ -122,6 +122,7 @@ class Fit:
         self.estimator: Any = estimator(method, params | parse_settings(settings))
         self.inputs = [*files, gold, tasks, worker_features, reading["map"]]
         self.saved_model, self.label_sep = model, reading["label_sep"]
+        self.starts_model = False  # whether `saved_model` is yet to be written, by this run
         self.side: dict[str, Any] = {"tasks": tasks, "worker_features": worker_features}
         self.cut = {"safe": safe, "target_error": target_error}
         self._files, self._gold, self._reading = files, gold, reading
@@ -158,6 +159,5 @@ class Fit:
         )
 
     def run(self) -> Result:
-        return self.estimator.fit(
-            self.answers(), **self.side, **self.cut, model=self.saved_model
-        ).result_
+        model = None if self.starts_model else self.saved_model
+        return self.estimator.fit(self.answers(), **self.side, **self.cut, model=model).result_

@@ -1,44 +1,61 @@
-"""Writing over a file that was read earlier, without losing what another run wrote in between."""
+"""Writing over a file that gathers the work of many runs, without losing any of it."""
 
 from __future__ import annotations
 
 import hashlib
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from .._base.errors import InputError
+from .write import Content
+
+
+class Successor(NamedTuple):
+    """The next state of such a file."""
+
+    content: Content
+    loss: Callable[[Path], str]  # why it must not replace the file at a path, with advice, or ""
 
 
 class Seen:
     """A file as it is now."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self._path = Path(os.path.realpath(path))
-        self._digest = self._current()
+        self.path = Path(os.path.realpath(path))
+        self.digest = _digest(self.path)
 
-    @contextmanager
-    def updating(self, target: Path | None) -> Iterator[None]:
-        """Around the writing of `target`. If that is this file, it must still be as it was seen."""
-        if target is None or Path(os.path.realpath(target)) != self._path:
-            yield
-            return
-        with _locked(self._path.parent):
-            if self._current() not in (self._digest, None):
+
+@contextmanager
+def updating(target: Path, new: Successor, seen: Seen | None, replace: bool) -> Iterator[None]:
+    """Around the writing of `target`. The file that was `seen` must still be as it was, and any other
+    must lose nothing unless it is to be replaced."""
+    real = Path(os.path.realpath(target))
+    with _locked(real.parent):
+        if seen and seen.path == real:
+            if _digest(real) not in (seen.digest, None):
                 raise InputError(
                     f"{target}: another run changed it after this one read it, so nothing was"
                     " written; run this batch again"
                 )
-            yield
-            self._digest = self._current()
+        elif not replace and os.path.isfile(real) and os.path.getsize(real):
+            is_copy = seen and seen.digest and seen.digest == _digest(real)
+            if not is_copy and (loss := new.loss(target)):
+                raise InputError(f"{target}: {loss}, or give --replace to write over it")
+        yield
+        if seen and seen.path == real:
+            seen.digest = _digest(real)
 
-    def _current(self) -> bytes | None:
-        with suppress(OSError):
-            if self._path.is_file():  # a pipe can be read only once
-                return hashlib.sha256(self._path.read_bytes()).digest()
-        return None
+
+def _digest(path: Path) -> bytes | None:
+    with suppress(OSError):
+        if path.is_file():  # a pipe can be read only once
+            with path.open("rb") as file:
+                return hashlib.file_digest(file, "sha256").digest()
+    return None
 
 
 @contextmanager

@@ -19,9 +19,11 @@ class SavedModel:
 
     Attributes:
         kind: "label" or "labels".
-        n_answers: of all batches, without decay.
+        n_answers: of all batches, each answer once, without decay.
+        n_gold: the gold tasks that it keeps, to correct the next batch.
         workers: worker, n_judged, skill, skill_low and skill_high. With decay, n_judged has faded too.
-        batches: batch, n_answers and weight, oldest first. The weight is what decay has left of it.
+        batches: batch, n_answers and weight, oldest first. An answer belongs to the batch that first
+            brought it as it now stands, and the weight is what decay has left of those.
             Batches that were saved without a fingerprint are not listed.
     """
 
@@ -30,6 +32,7 @@ class SavedModel:
     classes: list[str]
     workers: pa.Table
     batches: pa.Table
+    n_gold: int = 0
 
     def __repr__(self) -> str:
         lines = [
@@ -45,6 +48,8 @@ class SavedModel:
             f"batch {b['batch']}: {counted(b['n_answers'], 'answer')}, weight {b['weight']:.3g}"
             for b in batches
         )
+        if self.n_gold:
+            lines.append(f"gold: {counted(self.n_gold, 'task')}")
         return "\n".join(lines)
 
 
@@ -58,10 +63,9 @@ def read_model(path: str | os.PathLike[str]) -> SavedModel:
         workers[name] = pa.array(values, mask=evidence[:, 0] == 0)
     batches = {
         "batch": np.arange(len(model.batches)) + 1,
-        "n_answers": np.array([batch.fingerprint.n_answers for batch in model.batches], np.int64),
+        "n_answers": np.array([batch.n_answers for batch in model.batches], np.int64),
         "weight": np.array([batch.weight for batch in model.batches], float),
     }
     kind = "labels" if model.multi_label else "label"
-    return SavedModel(
-        kind, model.n_answers, model.classes.to_pylist(), pa.table(workers), pa.table(batches)
-    )
+    classes, n_gold = model.classes.to_pylist(), len(model.lesson.key) if model.lesson else 0
+    return SavedModel(kind, model.n_answers, classes, pa.table(workers), pa.table(batches), n_gold)

@@ -14,9 +14,10 @@ from ...._core.estimator import Estimate, Measured, Settings
 from ...._core.partitioned import AnyCrowd
 from ..inference.crowds import gold_of, is_multi_label
 from ..inference.families import Family, dominate, found_families, named_families
+from ..inference.history import Taught
 from ..inference.screening import as_single_label, random_workers, screen, without
 from ..inference.votes import confidence_of, vote_shares
-from .gold import corrected
+from .gold import as_taught, corrected
 from .multi import keep_unanimous_ticks, label_sets
 from .picking import is_right, picked
 from .single import keep_unanimous_labels, single_labels
@@ -35,6 +36,9 @@ def fit_default(crowd: AnyCrowd, engine: Engine, settings: Settings) -> Estimate
     if trusted is None or trusted[crowd.worker_sizes > 0].all():
         trusted = np.zeros(crowd.n_workers, bool)
     settings = settings._replace(trusted=trusted)
+    taught = crowd.history and crowd.history.taught
+    if taught and crowd.history.is_empty:
+        crowd = replace(crowd, history=None)
     guided = crowd.changed(with_verdicts, trusted) if trusted.any() else crowd
     estimate, steps = _before_gold(guided, engine, settings)
     if not settings.drawn_gold and crowd.n_gold:
@@ -45,13 +49,28 @@ def fit_default(crowd: AnyCrowd, engine: Engine, settings: Settings) -> Estimate
             estimate, steps = _before_gold(unguided, engine, settings)
             estimate.picked = why
 
-    posterior = estimate.posterior
+    posterior = uncorrected = estimate.posterior
+    others, why = without(guided, trusted), estimate.picked
+    if guided.n_gold != crowd.n_gold:
+        why = picked(others, posterior)
+    is_random = bool(crowd.n_gold) and not why and not trusted.any()
+    has_lesson = bool(taught)
+    if taught:
+        if n_earlier := int(np.count_nonzero(~(taught.again & is_random))):
+            steps.append(f"used {counted(n_earlier, 'gold task')} of earlier batches")
+        if crowd.history and not multi:
+            taught = _judged_anew(taught, engine, settings)
+        if not is_random:
+            posterior, taught = as_taught(others, posterior, taught), None
     if guided.n_gold:
-        others = without(guided, trusted)
-        why = estimate.picked if guided.n_gold == crowd.n_gold else picked(others, posterior)
-        posterior, record = corrected(others, posterior, bool(why))
-        if not why and not trusted.any():
+        posterior, record, lesson = corrected(others, posterior, bool(why), taught)
+        if is_random:
             estimate.details["gold_record"] = record
+            if lesson:
+                estimate.details["lesson"], has_lesson = lesson, True
+    # A history of corrected results would be corrected again in the next batch, and so on for ever.
+    if has_lesson and not multi:
+        estimate.details["uncorrected"] = uncorrected
     if trusted.any():
         posterior = with_trusted(crowd, posterior, trusted)
         steps.append(f"believed {counted(int(trusted.sum()), 'trusted worker')}")
@@ -110,6 +129,13 @@ def _before_gold(crowd: AnyCrowd, engine: Engine, settings: Settings) -> tuple[E
     estimate.details |= details | {"aside": aside}
     screened = [*_set_aside_steps(aside), *_family_steps(families, list(settings.groups))]
     return estimate, [*screened, *steps]
+
+
+def _judged_anew(taught: Taught, engine: Engine, settings: Settings) -> Taught:
+    """A history mends some of the crowd's leaning by itself, so the gold must correct what is left."""
+    blind = taught.gold.without_gold()
+    proba = single_labels(blind, engine, np.ones(blind.n_workers), settings)[0].posterior
+    return taught._replace(proba=keep_unanimous_labels(blind, proba))
 
 
 def _blind(crowd: AnyCrowd) -> AnyCrowd:

@@ -18,7 +18,8 @@ Gold may have been picked, and the answers do not always show it. So these guard
   it gets fewer right. Picked gold needs strong evidence, and then teaches only beta.
 - Gold that is nearly all of one class says nothing about the others, and changes no label.
 
-Only random gold sets how sure the result is.
+Only random gold sets how sure the result is. Only random gold whose correction was applied is kept in a
+saved model. It is then fitted on again, with any new random gold, under the same guards.
 """
 
 from __future__ import annotations
@@ -30,12 +31,14 @@ import numpy as np
 
 from ...._base.groups import owners
 from ...._base.lazy import special
-from ...._base.types import Array, Floats
+from ...._base.types import Array, Floats, Mask
 from ...._core.chunks import PerTask
 from ...._core.crowd import Crowd
 from ...._core.gold_sample import gold_mask
 from ...._core.partitioned import AnyCrowd
 from ..inference.crowds import gold_of, is_multi_label, votes_of
+from ..inference.history import Taught
+from ..inference.lesson import bare, together
 from ..inference.links import expit, logit, softmax
 from ..inference.sample import gathered, gathered_rows, thinned
 from ..inference.votes import best_class, confidence_of, vote_counts
@@ -54,6 +57,7 @@ _ENRICHED = 0.02  # the level of the test that the gold has too many of the task
 _UNPROVEN = 0.04  # of the tasks, that a correction may change without mending any gold task
 _PICKED_ODDS = -4.0  # the prior log-odds that picked gold teaches something
 _ONE_SIDED = 0.75  # of picked gold, that one class may have
+_APPLIED = 0.5  # the trust from which a correction counts as applied
 _LEAST_POWER, _FLOOR = 0.05, 1e-9
 
 
@@ -67,32 +71,90 @@ class _Correction(NamedTuple):
     power: float  # that the mixture is raised to
 
 
-def corrected(crowd: AnyCrowd, posterior: PerTask, picked: bool) -> tuple[PerTask, Floats]:
-    """(the new posterior; each worker's right gold answers and all of them, as they were weighed)"""
-    most = min(_MOST_TASKS, _MOST_CELLS // crowd.n_classes)
-    used = thinned(gold_mask(crowd), most)
-    gold = gathered(crowd, used)
-    own = gathered_rows(crowd, posterior, used)
-    correction, left_out = _fitted(gold, own, picked)
+class Corrected(NamedTuple):
+    posterior: PerTask
+    record: Floats  # (2, n_workers) right gold answers and all of them, as they were weighed
+    # What a saved model may keep: the gold tasks, their rows before the correction, and which they are.
+    lesson: tuple[Crowd, Floats, Mask] | None = None
+
+
+def most_fitted(n_classes: int) -> int:
+    """Gold tasks."""
+    return min(_MOST_TASKS, _MOST_CELLS // n_classes)
+
+
+def corrected(
+    crowd: AnyCrowd, posterior: PerTask, picked: bool, taught: Taught | None = None
+) -> Corrected:
+    """By the crowd's own gold and, if that is random, by the gold that earlier batches `taught`."""
+    used = thinned(gold_mask(crowd), most_fitted(crowd.n_classes))
+    gold = new = gathered(crowd, used)
+    rows = own = gathered_rows(crowd, posterior, used)
+    multi, n = is_multi_label(gold), gold.n_tasks
+    worth = np.ones(n)
+    if taught and len(old := np.flatnonzero(~taught.again)):
+        gold = together(new, taught.gold.take(old))
+        rows, worth = np.vstack([own, taught.proba[old]]), np.append(worth, taught.worth[old])
+    correction, left_out = _fitted(gold, rows, picked, worth)
     share = crowd.total(_changes, posterior, correction) / crowd.n_tasks
-    multi = is_multi_label(gold)
-    n_kept = gold.n_tasks - _n_changed(own, left_out, multi)
-    enriched = not picked and special.bdtr(n_kept, gold.n_tasks, 1 - share) < _ENRICHED
-    mended = _weights(gold, own, picked) @ (1.0 * is_right(gold, left_out) - is_right(gold, own))
-    if enriched or mended < (_FLOOR if share > _UNPROVEN else -_FLOOR):
-        plain, record = correction.plain * correction.power, correction.record * (not enriched)
-        correction = correction._replace(record=record, trust=0.0, plain=plain, power=1.0)
-        left_out = _raised(own, plain, multi)
+    n_kept = n - _n_changed(own, left_out[:n], multi)
+    enriched = not picked and special.bdtr(n_kept, n, 1 - share) < _ENRICHED
+    if enriched and taught:  # doubtful gold must not cost what was taught before
+        return corrected(crowd, as_taught(crowd, posterior, taught), picked)._replace(lesson=None)
+    lesson: tuple[Crowd, Floats, Mask] | None = bare(new), own, used
+    if enriched or not _mends(gold, rows, left_out, picked, worth, share):
+        correction = _calibrating(correction)._replace(record=correction.record * (not enriched))
+        left_out = _raised(own, correction.plain, multi)
+    # Gold that speaks against what was taught stays beside it, or that would apply again next time.
+    if picked or not (correction.trust > _APPLIED or taught):
+        lesson = None
     row = np.where(used, np.cumsum(used, dtype=np.int32) - 1, -1)
+    posterior = _spared(crowd, posterior) if lesson else posterior
     posterior = crowd.each(_applied, posterior, correction, crowd.scatter(row), left_out)
-    return posterior, correction.record
+    return Corrected(posterior, correction.record[:, : crowd.n_workers], lesson)
 
 
-def _fitted(gold: Crowd, posterior: Floats, picked: bool) -> tuple[_Correction, Floats]:
+def as_taught(crowd: AnyCrowd, posterior: PerTask, taught: Taught) -> PerTask:
+    """Corrected by the gold of earlier batches alone."""
+    gold, rows, worth, _ = taught
+    correction, left_out = _fitted(gold, rows, False, worth)
+    share = crowd.total(_changes, posterior, correction) / crowd.n_tasks
+    if not _mends(gold, rows, left_out, False, worth, share):
+        correction = _calibrating(correction)
+    no_rows = crowd.scatter(np.full(crowd.n_tasks, -1, np.int32))
+    return crowd.each(_applied, _spared(crowd, posterior), correction, no_rows, left_out[:0])
+
+
+def _spared(crowd: AnyCrowd, posterior: PerTask) -> PerTask:
+    """Rows to write to. Beside a lesson, a model of single labels needs them uncorrected too."""
+    return posterior if is_multi_label(crowd) else crowd.each(_copy, posterior)
+
+
+def _copy(_: Crowd, posterior: Floats) -> Floats:
+    return posterior.copy()
+
+
+def _mends(
+    gold: Crowd, proba: Floats, left_out: Floats, picked: bool, worth: Floats, share: float
+) -> bool:
+    """Whether a correction that changes this `share` of all tasks gets enough of the gold right."""
+    gains = 1.0 * is_right(gold, left_out) - is_right(gold, proba)
+    mended = (worth * _weights(gold, proba, picked)) @ gains
+    return bool(mended >= (_FLOOR if share > _UNPROVEN else -_FLOOR))
+
+
+def _calibrating(correction: _Correction) -> _Correction:
+    """Without the part that changes labels."""
+    return correction._replace(trust=0.0, plain=correction.plain * correction.power, power=1.0)
+
+
+def _fitted(
+    gold: Crowd, posterior: Floats, picked: bool, worth: Floats
+) -> tuple[_Correction, Floats]:
     """(the correction, each gold task's probabilities when it is left out)"""
     multi, worker = is_multi_label(gold), gold.worker
     truth = gold_of(gold) if multi else gold_of(gold)[:, None] == np.arange(gold.n_classes)
-    weight = _weights(gold, posterior, picked)
+    weight = worth * _weights(gold, posterior, picked)
     counted = weight[gold.task]
     score = counted * _scores(gold, truth)
     right, seen = gold.by_worker(score), gold.by_worker(counted)
@@ -117,8 +179,8 @@ def _fitted(gold: Crowd, posterior: Floats, picked: bool) -> tuple[_Correction, 
     left_out = calibrated + expit(odds - gains)[:, None] * (left_out - calibrated)
     if picked:
         coefficients, plain = np.array([1, coefficients[1] / max(coefficients[0], 1)]), 1.0
-    elif weight.min() < 1:
-        power = _calibration(left_out, truth, multi, np.ones(len(truth)))[0]
+    elif (weight < worth).any():
+        power = _calibration(left_out, truth, multi, worth)[0]
         left_out = _raised(left_out, power, multi)
     workers = standing(right, seen), following, np.array([right, seen])
     return _Correction(coefficients, *workers, float(expit(odds)), plain, power), left_out

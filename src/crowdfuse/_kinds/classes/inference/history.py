@@ -3,10 +3,21 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from ...._base.types import Codes, Floats
+from ...._base.types import Codes, Floats, Mask
+from ...._core.crowd import Crowd
+
+
+class Taught(NamedTuple):
+    """The gold tasks of a `Lesson`, as a fit sees them."""
+
+    gold: Crowd  # with its own history, as it may have more workers than the crowd at hand
+    proba: Floats  # (n_tasks, n_classes) what was believed of them without the gold
+    worth: Floats  # (n_tasks,) what decay has left of each
+    again: Mask  # (n_tasks,) those that are gold in the crowd at hand too
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +31,16 @@ class History:
     losses: Floats  # (n_workers, 2): for label sets, mljmf's loss, and that of shuffled answers
     evidence: Floats  # (n_workers, 3): answers judged, and their worth as right and wrong ones
     holds_batch: bool = False  # whether the answers at hand are already among them
+    taught: Taught | None = None
+
+    @classmethod
+    def empty(cls, n_workers: int, n_classes: int) -> History:
+        none, by_worker = np.empty(0, np.int32), (np.zeros((n_workers, n)) for n in (2, 3))
+        return cls(none, none, np.empty((0, n_classes)), np.zeros(n_classes), *by_worker)  # type: ignore[arg-type]
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.mass.any() or self.losses.any() or self.evidence.any())
 
     def faded(self, weight: float) -> History:
         sums = {
