@@ -159,8 +159,8 @@ class Kind:
         judgement: Judgement,
         earlier: Any,
         decay: float,
-    ) -> Callable[[IO[bytes]], object]:
-        """What writes the model file. The `earlier` model keeps the weight `decay`."""
+    ) -> Any:
+        """The model file, as a `Successor`. The `earlier` model keeps the weight `decay`."""
         raise InputError(f"a model cannot be saved from {self.title} answers")
 
     # Results.

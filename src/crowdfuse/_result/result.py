@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -28,7 +28,7 @@ from .._data.findings import Agreement, Plot, named_plot
 from .._data.inputs import Inputs, with_inputs
 from .._data.partitioned import AnyAnswers
 from .._io.reposting import check_name, input_files
-from .._io.updating import Seen
+from .._io.updating import Seen, updating
 from .._io.write import Content, check_outputs, table_files, write_outputs
 from .estimates import NO_GOLD, Estimates, Groups, drawn, estimates, groups_of, require_estimable
 from .queue import relabel_queue
@@ -277,16 +277,19 @@ class Result:
         """Write the results as training tools read them, such as JSON Lines of texts with spans."""
         _write([(Path(path), self._kind.exported(self.answers, self._estimate))])
 
-    def save_model(self, path: str | os.PathLike[str], *, decay: Share = 1.0) -> None:
+    def save_model(
+        self, path: str | os.PathLike[str], *, decay: Share = 1.0, replace: bool = False
+    ) -> None:
         """Keep what was learned about workers and classes, for `aggregate(next_batch, model=path)`.
 
         If this result came from such a model, the file holds both, and the history keeps the weight
-        `decay`. It is not written over if another run has changed it since.
+        `decay`. It is not written over if another run has changed it since. A history that this
+        result did not start from, or a file that is no model, is written over only with `replace`.
         """
-        check(Result.save_model, {"decay": decay})
-        content = self._model_content(float(decay))
-        with self._saving(Path(path)):
-            _write([(Path(path), content)])
+        check(Result.save_model, {"decay": decay, "replace": replace})
+        model = self._model_content(float(decay))
+        with updating(Path(path), model, self._model_file, replace):
+            _write([(Path(path), model.content)])
 
     def write(
         self,
@@ -428,10 +431,7 @@ class Result:
             notes=self._notes(self._picked),
         )
 
-    def _saving(self, path: Path | None) -> AbstractContextManager[None]:
-        return self._model_file.updating(path) if self._model_file else nullcontext()
-
-    def _model_content(self, decay: float) -> Content:
+    def _model_content(self, decay: float) -> Any:
         if self.answers._crowd.unnamed:
             raise InputError(
                 "a saved model is a record of the workers, and these answers name none"

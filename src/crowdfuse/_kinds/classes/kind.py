@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from itertools import pairwise
-from typing import IO, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -26,6 +25,7 @@ from ..._data.findings import Agreement, Judgement, Plot, Scoring
 from ..._data.kind import Kind
 from ..._data.partitioned import AnyAnswers
 from ..._data.rows import Options
+from ..._io.updating import Successor
 from .agreement import measure
 from .auto.default import fit_default
 from .codec import class_codec
@@ -95,7 +95,7 @@ class _Classes(Kind):
         judgement: Judgement,
         earlier: Any,
         decay: float,
-    ) -> Callable[[IO[bytes]], object]:
+    ) -> Successor:
         return model_content(learned(answers, estimate, judgement.evidence, earlier, decay))
 
     def confidence(self, crowd: Crowd, posterior: Floats) -> Floats:
