@@ -18,6 +18,7 @@ from .._data.answers import Answers, BaseAnswers
 from .._data.kind import DEFAULT_KIND, KINDS
 from .._data.naming import groups_named, workers_named
 from .._data.partitioned import AnyAnswers, PartitionedAnswers
+from .._io.provenance import sources_of
 from .._io.read import is_large, read_with
 from .._io.side import with_side
 from .._io.updating import Seen
@@ -108,6 +109,8 @@ class Aggregator(Method):
         if crowd.n_gold:
             estimate.posterior = crowd.each(answers._kind.pin_gold, estimate.posterior)
         self.result_ = Result(answers, estimate, self, earlier, seen, warned)
+        self.result_._also_read(gold, tasks, worker_features, model)
+        self.result_._model_source = sources_of(model)
         self.result_._set_cut(safe, target_error)
         return self
 

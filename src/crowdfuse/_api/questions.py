@@ -8,6 +8,7 @@ from typing import Any
 from .._base.errors import InputError
 from .._data.partitioned import AnyAnswers
 from .._data.questions import Questions, about
+from .._io.provenance import sources_of
 from .._io.questions import by_question, known_by_question, known_of_one, names_one, question_column
 from .._io.read import is_several, read_questions, read_with
 from .._io.sources import is_file, is_stream
@@ -44,7 +45,7 @@ def fit_questions(
     names, params = list(questions), method.get_params()
     known = {} if gold is None else known_by_question(gold, "gold", names, question_col)
     texts, orders = own_tasks(tasks, names), questions._orders(params.get("order"))
-    results = {}
+    results, sources = {}, sources_of(gold, tasks, *known.values())
     for name, answers in questions.items():
         fitted = type(method)(**(params if name in orders else params | {"order": None}))
         with about(name):
@@ -52,6 +53,7 @@ def fit_questions(
             results[name] = fitted.fit(
                 own, tasks=texts.get(name), worker_features=worker_features, **cut
             ).result_
+        results[name]._also_read(*sources)
     return Results(results, questions.left_out)
 
 

@@ -21,14 +21,16 @@ class InputWarning(UserWarning):
     __module__ = "crowdfuse"
 
 
-_records: ContextVar[tuple[list[str], ...]] = ContextVar("warnings", default=())
+# The open records, innermost first, each with whether warnings end there. Every thread has its own,
+# whereas `warnings.catch_warnings` would change the whole process.
+_records: ContextVar[tuple[tuple[list[str], bool], ...]] = ContextVar("warnings", default=())
 
 
 @contextmanager
-def recording() -> Iterator[list[str]]:
-    """The warnings of this thread, which are still given as usual."""
+def recording(withhold: bool = False) -> Iterator[list[str]]:
+    """The warnings of the work inside, which are still given as usual unless `withhold`."""
     record: list[str] = []
-    token = _records.set((*_records.get(), record))
+    token = _records.set(((record, withhold), *_records.get()))
     try:
         yield record
     finally:
@@ -36,8 +38,10 @@ def recording() -> Iterator[list[str]]:
 
 
 def warn(message: str) -> None:
-    for record in _records.get():
+    for record, withhold in _records.get():
         record.append(message)
+        if withhold:
+            return
     warnings.warn(message, InputWarning, stacklevel=3)
 
 

@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 import warnings
+from contextlib import suppress
 from functools import partial
 from typing import Any, NoReturn
 
@@ -32,6 +33,8 @@ from . import (
 )
 from .common import say
 from .help import Group
+
+_ENDINGS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
 @click.group(
@@ -72,8 +75,18 @@ class _WithoutPandas:
             raise ModuleNotFoundError(name=name)
 
 
+def _interrupt(*_: Any) -> NoReturn:
+    """End as after Ctrl-C, so that drafts are removed. A second signal must not cut that short, and
+    a closing terminal often sends two."""
+    for number in _ENDINGS:
+        signal.signal(number, lambda *_: None)
+    raise KeyboardInterrupt
+
+
 def main() -> NoReturn:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are removed
+    for number in _ENDINGS:
+        if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, _interrupt)
     if not any(arg.startswith("--scheduler") for arg in sys.argv):
         sys.meta_path.insert(0, _WithoutPandas())
     keep_freed_memory()
@@ -82,8 +95,12 @@ def main() -> NoReturn:
         sys.stdout.reconfigure(errors="backslashreplace")
     status = run(sys.argv[1:])
     if status in (130, 141):
-        sys.stderr.flush()
+        with suppress(OSError):  # the terminal may be gone
+            sys.stderr.flush()
         os._exit(status)  # neither wait for running kernels nor flush a closed pipe
+    if status and sys.stdout:
+        with suppress(OSError):  # or Python would try a failed write again, and exit with 120
+            sys.stdout.close()
     gc.freeze()
     sys.exit(status)
 
@@ -99,10 +116,13 @@ def run(args: list[str]) -> int:
         error.show()
     except InputError as error:
         say(f"error: {error}")
+    except OSError as error:  # such as printing to a full disk
+        say(f"error: {error}")
     except MemoryError:
         say("error: out of memory; try fewer answers at once, or a machine with more")
     except (click.Abort, KeyboardInterrupt):
-        say("interrupted")
+        with suppress(OSError):
+            say("interrupted")
         return 130
     except SystemExit:  # how click reports that the reader of our output went away
         return 141

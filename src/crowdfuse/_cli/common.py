@@ -251,6 +251,14 @@ def say_accounts(questions: Questions) -> None:
         say(f"question {shown(name)}: {answers.account}")
 
 
+def not_an_input(path: Path, flag: str) -> InputError:
+    """For a flag that names an output here, and an input in other commands."""
+    return InputError(
+        f"{path}: exists, and is not written over. In this command {flag} names a file to write, not"
+        " one to read: give a new name, or delete the file"
+    )
+
+
 def parse_settings(settings: Iterable[str]) -> dict[str, Any]:
     """`name=value` pairs. A value is a number, true, false or none if it reads as one."""
     params = {}
@@ -288,9 +296,9 @@ class Outputs:
         self._figures = None if figures == "all" else {path for path in figures if path}
         self._main, self._exact = None if main == Path("-") else main, exact
         self._files: list[tuple[Path | None, Any]] = []
-        paths = [path for path in (self._main, *tables) if path]
-        check_outputs([*paths, *filter(None, others)], filter(None, inputs))
-        for path in paths:
+        tables = list(tables)
+        check_outputs([self._main, *filter(None, [*tables, *others])], inputs)
+        for path in (self._main, *tables):
             writer_for(path, exact)
 
     def add(self, path: Path | None, make: Callable[[], Content]) -> None:

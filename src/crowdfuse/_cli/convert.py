@@ -8,15 +8,26 @@ import click
 from .._data.answers import Answers
 from .._data.questions import Questions
 from .._io.read import read
-from .common import FILE, Outputs, answer_files, output_options, reading_options, say_read
+from .._io.write import would_change
+from .common import (
+    FILE,
+    Outputs,
+    answer_files,
+    not_an_input,
+    output_options,
+    reading_options,
+    say_read,
+)
 from .help import Command
 
 
 @click.command("convert", cls=Command, first="gold tasks")
 @answer_files
 @output_options("the long table")
-@click.option("--gold", type=FILE, metavar="FILE", help="Write the export's gold labels here.")
-@click.option("--tasks", type=FILE, metavar="FILE", help="Write the export's task texts here.")
+@click.option("--gold", type=FILE, metavar="FILE", help="Write the export's gold to this new file.")
+@click.option(
+    "--tasks", type=FILE, metavar="FILE", help="Write the export's texts to this new file."
+)
 @click.option("--seconds", is_flag=True, help="Add the time spent on each answer.")
 @reading_options
 def command(
@@ -38,6 +49,12 @@ def command(
     """
     outputs = Outputs(output, [gold, tasks], [*files, reading["map"]], exact)
     answers: Answers | Questions = read(files, **reading)
+    for flag, path, table in (
+        ("--gold", gold, answers.gold_table),
+        ("--tasks", tasks, answers.text_table),
+    ):
+        if path and path.exists() and would_change(path, table(), exact):
+            raise not_an_input(path, flag)
     say_read(answers)
     outputs.write(
         answers.to_arrow(seconds=seconds), (gold, answers.gold_table), (tasks, answers.text_table)

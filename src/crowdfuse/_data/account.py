@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, NamedTuple, SupportsInt
 
 from .._base.errors import InputError, counted
@@ -41,6 +42,22 @@ class LocatedTable(NamedTuple):
     table: pa.Table
 
 
+class Stamp(NamedTuple):
+    """What tells a file from any other. A deleted file's inode is soon reused, hence size and time."""
+
+    device: int
+    inode: int
+    size: int
+    changed: int
+
+
+class Source(NamedTuple):
+    """A file or folder that was read."""
+
+    path: Path | None  # absolute and without links; unknown for standard input
+    stamp: Stamp | None  # by which a file is known under another name
+
+
 @dataclass(frozen=True)
 class Account:
     """What was read. `n_kept` and the counts in `left_out` add up to `n_rows`."""
@@ -52,6 +69,7 @@ class Account:
     notes: tuple[str, ...] = ()  # readings that were chosen for the user
     columns: str = ""  # what was taken as task, worker and label
     warnings: tuple[str, ...] = ()  # that the reading gave
+    sources: frozenset[Source] = field(default=frozenset(), repr=False, compare=False)
 
     @property
     def n_kept(self) -> int:

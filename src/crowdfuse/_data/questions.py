@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import numpy as np
 
-from .._base.errors import InputError, InputWarning, shown, warn
+from .._base.errors import InputError, recording, shown, warn
 from .._base.lazy import pa
 from .answers import Answers
 from .columns import as_text
@@ -115,13 +114,9 @@ def stacked(tables: Mapping[str, pa.Table]) -> pa.Table:
 def about(question: str) -> Iterator[None]:
     """Names the question in the errors and warnings of the work inside."""
     try:
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always", InputWarning)
+        with recording(withhold=True) as warned:
             yield
     except InputError as error:
         raise InputError(f"question {shown(question)}: {error}") from None
-    for one in caught:
-        if one.category is InputWarning:
-            warn(f"question {shown(question)}: {one.message}")
-        else:
-            warnings.warn_explicit(one.message, one.category, one.filename, one.lineno)
+    for message in warned:
+        warn(f"question {shown(question)}: {message}")

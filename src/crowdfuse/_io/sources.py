@@ -102,7 +102,7 @@ def _documents(source: Any) -> Iterator[Document]:
         return
     path = folder = Path(source)
     try:
-        for path in _data_files(folder):
+        for path in data_files(folder):
             if not path.is_file():  # a pipe can be read only once
                 yield from _held(str(path), path.read_bytes())
                 continue
@@ -116,7 +116,7 @@ def _documents(source: Any) -> Iterator[Document]:
         raise InputError(f"{path}: {error.strerror or error}") from None
 
 
-def _data_files(path: Path) -> list[Path]:
+def data_files(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
     inside = {p.relative_to(path).as_posix(): p for p in path.rglob("*") if p.is_file()}

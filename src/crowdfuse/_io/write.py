@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import json
 import os
 import re
@@ -22,8 +23,10 @@ from .._core.chunks import Parts, PerTask
 from .._core.engine import running
 from .._data.columns import FORMULA, as_text, is_text, text_offsets
 from .digits import shortened
+from .provenance import holds, sources_of, stamp_of
 
 _BATCH_ROWS = 2**16
+_STANDARD_OUTPUT = Path("/dev/stdout")
 _CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f]"
 
 # It writes tables with the same columns as one, and counts the cells that it guarded.
@@ -39,11 +42,19 @@ class Numbered(NamedTuple):
     fill: Callable[[list[Path]], None]
 
 
-def check_outputs(outputs: Iterable[Path], inputs: Iterable[str | Path]) -> None:
-    """Refuse, before any long work, a path that cannot or must not be written."""
-    sources = [Path(path) for path in inputs]
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Any]) -> None:
+    """Refuse, before any long work, a path that cannot or must not be written.
+
+    None is standard output. `inputs` are whatever `sources_of` takes.
+    """
+    sources = sources_of(*inputs)
     seen: list[Path] = []
-    for path in outputs:
+    outputs = list(outputs)
+    # The shell may have sent standard output to a file.
+    printed = stamp_of(sys.stdout) if {None, _STANDARD_OUTPUT} & {*outputs} else None
+    if printed and printed.size and any(source.stamp == printed for source in sources):
+        raise InputError("standard output: is also an input, and is not written to")
+    for path in filter(None, outputs):
         with _reporting(path):
             if _is_stream(path):
                 continue
@@ -58,25 +69,25 @@ def check_outputs(outputs: Iterable[Path], inputs: Iterable[str | Path]) -> None
                 real.exists() and not os.access(real, os.W_OK)
             ):
                 raise InputError(f"{path}: no permission to write there")
-            if any(
-                source.is_dir() and real.exists() and real.is_relative_to(source.resolve())
-                for source in sources
-            ):
+            if real.exists() and not {*real.parents}.isdisjoint(own.path for own in sources):
                 raise InputError(f"{path}: is in an input folder, and is not written over")
-            if any(_same(real, source) for source in sources):
+            if holds(sources, real):
                 raise InputError(f"{path}: is also an input, and is not written over")
-            if any(_same(real, other) for other in seen):
+            if any(_same(real, other) for other in seen) or (printed and printed == stamp_of(real)):
                 raise InputError(f"{path}: is named for two outputs")
             seen.append(real)
 
 
 def write_outputs(contents: Iterable[tuple[Path | None, Content | Numbered]]) -> None:
-    """Fill a hidden file beside each path, then rename them all. None is standard output."""
+    """Fill a hidden file beside each path, then rename them all. None is standard output.
+
+    What goes to a stream cannot be taken back, so it comes after the filling and before the renaming.
+    """
     drafts: dict[Path, Path] = {}
     streams = []
 
     def draft_for(real: Path) -> Path:
-        return drafts.setdefault(real, real.with_name(f".crowdfuse-{secrets.token_hex(6)}.tmp"))
+        return drafts.setdefault(real, _hidden_beside(real))
 
     try:
         for path, content in contents:
@@ -100,27 +111,79 @@ def write_outputs(contents: Iterable[tuple[Path | None, Content | Numbered]]) ->
                 content(stream)
                 stream.flush()
                 os.fsync(stream.fileno())
+        unread = None
+        for path, content in streams:
+            try:
+                _send(path, content)
+            except BrokenPipeError as error:  # a reader such as `head` has seen enough
+                unread = error
+        _rename_all(drafts)
+        if unread:
+            raise unread
+    finally:
+        _remove(drafts.values())
+
+
+def _send(path: Path | None, content: Content) -> None:
+    with _reporting(path or "standard output"):
+        if path is not None:
+            with path.open("ab") as stream:
+                content(stream)
+        elif sys.stdout is None:
+            raise OSError("it is closed")
+        else:
+            content(sys.stdout.buffer)
+            sys.stdout.buffer.flush()
+
+
+def _rename_all(drafts: dict[Path, Path]) -> None:
+    """If one fails, the others are undone, as far as the file system has hard links."""
+    new = {real for real in drafts if not real.exists()}
+    old = {real: _hidden_beside(real) for real in drafts if real not in new and len(drafts) > 1}
+    try:
+        for real, link in old.items():
+            with suppress(OSError):
+                os.link(real, link)
         for real, draft in drafts.items():
             with _reporting(real):
                 draft.replace(real)
+    except BaseException:
+        _remove(real for real in new if not drafts[real].exists())
+        for real, link in old.items():
+            with suppress(OSError):
+                link.replace(real)
+        raise
     finally:
-        for draft in drafts.values():
-            draft.unlink(missing_ok=True)
-    for path, content in streams:
-        with _reporting(path or "standard output"):
-            if path is None:
-                content(sys.stdout.buffer)
-                sys.stdout.buffer.flush()
-            else:
-                with path.open("ab") as stream:
-                    content(stream)
+        _remove(old.values())
+
+
+def _hidden_beside(path: Path) -> Path:
+    return path.with_name(f".crowdfuse-{secrets.token_hex(6)}.tmp")
+
+
+def _remove(paths: Iterable[Path]) -> None:
+    for path in paths:
+        with suppress(OSError):
+            path.unlink()
+
+
+def write_file(path: str | os.PathLike[str], content: Content, inputs: Iterable[Any]) -> None:
+    check_outputs([Path(path)], inputs)
+    write_outputs([(Path(path), content)])
+
+
+def would_change(path: Path, table: pa.Table, exact: bool) -> bool:
+    """Whether writing the table there would lose what a file holds."""
+    with _reporting(path):
+        if _is_stream(path) or not path.is_file() or not path.stat().st_size:
+            return False
+        writer_for(path, exact)([table], content := io.BytesIO())
+        return content.getvalue() != path.read_bytes()
 
 
 def _is_stream(path: Path) -> bool:
     """A pipe or a device, which cannot be replaced by renaming."""
-    return path.as_posix() == "/dev/stdout" or (
-        path.exists() and not (path.is_file() or path.is_dir())
-    )
+    return path == _STANDARD_OUTPUT or (path.exists() and not (path.is_file() or path.is_dir()))
 
 
 def _same(path: Path, other: Path) -> bool:
@@ -302,7 +365,8 @@ def _write_workbook(tables: Iterable[pa.Table], stream: IO[bytes]) -> int:
         if sum(map(len, parts)) >= 2**20 or table.num_columns > 2**14:
             raise too_large
     table = pa.concat_tables(parts)
-    with Workbook(stream, {"in_memory": True}) as book:
+    # If a write of its own fails, XlsxWriter leaves its archive open, to fail again when it is freed.
+    with Workbook(packed := io.BytesIO(), {"in_memory": True}) as book:
         sheet = book.add_worksheet()
         for j, (name, column) in enumerate(zip(table.column_names, table.columns, strict=True)):
             for i, value in enumerate([name, *column.to_pylist()]):
@@ -312,6 +376,7 @@ def _write_workbook(tables: Iterable[pa.Table], stream: IO[bytes]) -> int:
                     sheet.write_number(i, j, value)
                 elif value is not None and sheet.write_string(i, j, str(value)):  # never a formula
                     raise too_large
+    stream.write(packed.getvalue())
     return 0
 
 

@@ -13,10 +13,11 @@ import numpy as np
 from .._base.errors import InputError, counted, shown, warn
 from .._base.lazy import pa
 from .._base.notebook import as_pandas, as_polars, displayed, table_html
+from .._data.account import Source
 from .._data.columns import as_text, dictionary, first_rows
 from .._data.inputs import Inputs
 from .._data.questions import ALL, ByQuestion, about, stacked
-from .._io.write import Content, check_outputs, write_outputs
+from .._io.write import Content, write_file
 from .report.questions import joint_page
 from .result import Result, TableName, repost, whole_table, write_table
 from .summary import flag_figures, summarised
@@ -100,12 +101,11 @@ class Results(ByQuestion[Result]):
 
     def report(self, path: str | os.PathLike[str], **options: Any) -> None:
         """Write one HTML page: the questions side by side, the workers, and each question's report."""
-        check_outputs([Path(path)], [])
-        write_outputs([(Path(path), self._report_content(**options))])
+        write_file(path, self._report_content(**options), self._sources)
 
     def summary(self, path: str | os.PathLike[str] | None = None) -> dict[str, Any]:
         """The flags and warnings over all questions, and each one's `Result.summary` in `questions`."""
-        return summarised(self._figures(), path)
+        return summarised(self._figures(), path, self._sources)
 
     def write(
         self,
@@ -129,6 +129,10 @@ class Results(ByQuestion[Result]):
     def to_polars(self, table: TableName = "tasks", *, label_sep: str = "|") -> Any:
         """`to_arrow` as a Polars frame."""
         return as_polars(self._table(table, label_sep))
+
+    @property
+    def _sources(self) -> frozenset[Source]:
+        return frozenset().union(*(result._sources for result in self.values()))
 
     def _table(self, table: str, label_sep: str) -> pa.Table:
         if table == "workers":

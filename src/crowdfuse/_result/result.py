@@ -22,14 +22,16 @@ from .._core.chunks import Parts, PerTask
 from .._core.crowd import Crowd
 from .._core.engine import running
 from .._core.estimator import Estimate, Settings
+from .._data.account import Source
 from .._data.answers import Answers
 from .._data.columns import BLANK, as_column, as_text, positions
 from .._data.findings import Agreement, Plot, named_plot
 from .._data.inputs import Inputs, with_inputs
 from .._data.partitioned import AnyAnswers
+from .._io.provenance import holds, sources_of
 from .._io.reposting import check_name, input_files
 from .._io.updating import Seen, updating
-from .._io.write import Content, check_outputs, table_files, write_outputs
+from .._io.write import Content, check_outputs, table_files, write_file, write_outputs
 from .estimates import NO_GOLD, Estimates, Groups, drawn, estimates, groups_of, require_estimable
 from .queue import relabel_queue
 from .report import Findings, all_plots, page
@@ -74,6 +76,12 @@ class Result:
         self._warnings = warnings
         self._kind, self._n_threads = answers._kind, estimator.n_threads
         self.safe, self._own_cut = SAFE, False
+        # The files that were read. Only `save_model` may replace the model.
+        self._sources: frozenset[Source] = answers.account.sources
+        self._model_source: frozenset[Source] = frozenset()
+
+    def _also_read(self, *given: Any) -> None:
+        self._sources |= sources_of(*given)
 
     @property
     def classes(self) -> list[Any]:
@@ -241,6 +249,7 @@ class Result:
             return displayed(drawn(self.answers, draw, self.estimator.seed))
         if (by is None) != (tasks is None) or not isinstance(by, str | None):
             raise InputError("give both by, the name of a column, and tasks, the table that has it")
+        self._also_read(tasks)
         return displayed(self._estimates(level, None if by is None else groups_of(tasks, by)).table)
 
     def confusion(self, worker: Any = None) -> pa.Table:
@@ -267,15 +276,15 @@ class Result:
 
     def report(self, path: str | os.PathLike[str], *, title: str | None = None) -> None:
         """Write one HTML page that opens offline: the verdict, plots, workers and doubtful tasks."""
-        _write([(Path(path), self._report_content(title=title))])
+        write_file(path, self._report_content(title=title), self._sources)
 
     def summary(self, path: str | os.PathLike[str] | None = None) -> dict[str, Any]:
         """The run's figures and warnings, for programs. Given a path, it also writes them as JSON."""
-        return summarised(self._figures(), path)
+        return summarised(self._figures(), path, self._sources)
 
     def export(self, path: str | os.PathLike[str]) -> None:
         """Write the results as training tools read them, such as JSON Lines of texts with spans."""
-        _write([(Path(path), self._kind.exported(self.answers, self._estimate))])
+        write_file(path, self._kind.exported(self.answers, self._estimate), self._sources)
 
     def save_model(
         self, path: str | os.PathLike[str], *, decay: Share = 1.0, replace: bool = False
@@ -288,8 +297,9 @@ class Result:
         """
         check(Result.save_model, {"decay": decay, "replace": replace})
         model = self._model_content(float(decay))
+        spared = () if holds(self._model_source, Path(path)) else self._sources
         with updating(Path(path), model, self._model_file, replace):
-            _write([(Path(path), model.content)])
+            write_file(path, model.content, spared)
 
     def write(
         self,
@@ -480,14 +490,9 @@ def _expected_errors(_: Crowd, posterior: Floats, calibrated: Floats) -> float:
     return float((1 - np.take_along_axis(calibrated, posterior.argmax(axis=1)[:, None], 1)).sum())
 
 
-def _write(files: list[tuple[Path, Content]]) -> None:
-    check_outputs([path for path, _ in files], [])
-    write_outputs(files)
-
-
 def write_table(result: Any, path: Path, table: str, label_sep: str, exact: bool) -> None:
     """For a `Result` or `Results`."""
-    check_outputs([path], [])
+    check_outputs([path], result._sources)
     write_outputs(table_files(path, result._table(table, label_sep), exact, table in FIGURE_TABLES))
 
 
@@ -495,7 +500,7 @@ def repost(result: Any, path: Path, budget: int, platform: str, exact: bool) -> 
     """For a `Result` or `Results`."""
     check(Result.repost, {"budget": budget, "as_": platform})
     check_name(path, platform)
-    check_outputs([path], [])
+    check_outputs([path], result._sources)
     queue, inputs = result._to_post(budget)
     write_outputs(input_files(path, platform, queue, inputs))
 

@@ -7,13 +7,12 @@ import math
 import os
 from collections import Counter
 from collections.abc import Iterable
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .._base.lazy import pa, pc
-from .._io.write import Content, check_outputs, write_outputs
+from .._io.write import Content, write_file
 from .._version import __version__
 from .verdict import accuracy_interval
 
@@ -63,10 +62,11 @@ def flag_figures(workers: pa.Table) -> dict[str, Any]:
     return {"flags": dict(flags.most_common()), "flagged_workers": flagged}
 
 
-def summarised(figures: dict[str, Any], path: str | os.PathLike[str] | None) -> dict[str, Any]:
+def summarised(
+    figures: dict[str, Any], path: str | os.PathLike[str] | None, inputs: Iterable[Any]
+) -> dict[str, Any]:
     if path is not None:
-        check_outputs([Path(path)], [])
-        write_outputs([(Path(path), summary_content(figures))])
+        write_file(path, summary_content(figures), inputs)
     return _completed(figures, ())
 
 
