@@ -78,8 +78,10 @@ def aggregate(
         answers, column, reading = read_questions(answers, reading), reading.get("question_col"), {}
         if isinstance(answers, Questions):
             return fit_questions(fitted, answers, gold, **side, model=model, question_col=column)
-    gold = gold_of_one(gold, reading)
-    return fitted.fit(fitted._read(answers, model, **reading), gold, **side, model=model).result_
+    known = gold_of_one(gold, reading)
+    fitted.fit(fitted._read(answers, model, **reading), known, **side, model=model)
+    fitted.result_._also_read(gold)
+    return fitted.result_
 
 
 def methods(kind: str = DEFAULT_KIND) -> dict[str, type[Aggregator]]:

@@ -51,7 +51,7 @@ def review(
         if Path(output).suffix.lower() not in (".csv", ""):
             raise InputError(f"{output}: MTurk takes only a .csv file")
         inputs = (batch, gold, reading.get("map"))
-        check_outputs([Path(output)], [Path(p) for p in inputs if isinstance(p, str | os.PathLike)])
+        check_outputs([Path(output)], inputs)
     rows = Batch(batch, reading.pop("encoding", None))
     undecided = rows.undecided()
     found, empty = _decisions(rows, gold, reading) if undecided else ({}, set())

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext, suppress
@@ -29,6 +28,7 @@ from .._data.rows import Options
 from .columns import Table
 from .layouts.plan import words
 from .platforms import as_blocks
+from .provenance import noting_sources
 from .questions import asks_in_rows, asks_several, names_one, questions_of
 from .reader import FORMATS, Job, Reading, file_jobs, opened, parsed, reading_of
 from .sources import is_file, is_stream, name_of
@@ -138,6 +138,7 @@ def is_several(source: Any, given: Mapping[str, Any]) -> bool:
     return isinstance(source, Questions) or asks_several(given)
 
 
+@noting_sources
 def read_questions(source: Any, given: Mapping[str, Any]) -> Questions | Answers:
     """`read`, where `is_several`. Only an export's own question called "all" gives `Answers`."""
     given = {name: value for name, value in given.items() if not _is_unset(value)}
@@ -179,6 +180,7 @@ def _name(files: Sequence[Any]) -> str:
     return "table" if not files else name_of(files[0]) if len(files) == 1 else f"{len(files)} files"
 
 
+@noting_sources
 def read_with(source: Any, given: Mapping[str, Any], infer_kind: bool = True) -> AnyAnswers:
     """`read`, with its options as a dict. Without `infer_kind`, cells that could be classes are."""
     if names_one(given) and given.get("question_col"):
@@ -214,7 +216,7 @@ def read_with(source: Any, given: Mapping[str, Any], infer_kind: bool = True) ->
 def _asks_in_rows(source: Any, options: Options) -> bool:
     """It reads the source again, so it is asked only after a failure."""
     files = _files_of(source)
-    with suppress(InputError), warnings.catch_warnings(record=True):
+    with suppress(InputError), recording(withhold=True):
         if not files:
             return asks_in_rows(load_table(source), options)
         if not any(map(is_stream, files)):

@@ -59,7 +59,9 @@ class TopicAggregator(network.MatchingBase, Aggregator):
         if not accuracy:
             raise InputError("no candidates for the number of topics")
         self.validation_accuracy_ = accuracy
-        return self.set_params(n_topics=max(accuracy, key=accuracy.__getitem__)).fit(answers, gold)
+        self.set_params(n_topics=max(accuracy, key=accuracy.__getitem__)).fit(answers, gold)
+        self.result_._also_read(validation, tasks, worker_features)
+        return self
 
     def topic_accuracy(self) -> pa.Table:
         """worker, then their expected accuracy on a task typical of each topic.

@@ -56,7 +56,9 @@ class Ranker(models.RankingMethod):
         sensitivity = partial(copy(self)._sensitivity, comparisons, score, figures)
         about = About(answers.account.source, str(answers), self._description())
         prompt = crowd.values.fields.get(PROMPT)
-        evidence = Evidence(comparisons, prompt, items, score, sensitivity, about)
+        evidence = Evidence(
+            comparisons, prompt, items, score, sensitivity, about, answers.account.sources
+        )
         object.__setattr__(self.result_, "_evidence", evidence)
         return self
 

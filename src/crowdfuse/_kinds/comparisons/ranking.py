@@ -14,6 +14,7 @@ from ..._base.errors import InputError, shown, unknown, warn
 from ..._base.lazy import pa, pc
 from ..._base.notebook import as_pandas, as_polars, displayed, table_html
 from ..._base.types import Array, Floats
+from ..._data.account import Source
 from ..._data.columns import BLANK, as_column, positions
 from ..._data.findings import Plot, named_plot
 from ..._io.write import check_outputs, write_outputs
@@ -35,6 +36,7 @@ class Evidence(NamedTuple):
     score: Floats
     sensitivity: Callable[[], Sensitivity]
     about: About
+    sources: frozenset[Source]  # the files that were read
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,7 @@ class Ranking:
         Args:
             elo: give scores with mean 1000, where a lead of 400 means odds of ten to one.
         """
-        comparisons, prompt, items, score, sensitivity, _ = self._known()
+        comparisons, prompt, items, score, sensitivity, *_ = self._known()
         group, n = uncertainty.groups(comparisons), len(score)
         found: dict[str, Any] = {"score": score}
         if n <= uncertainty.MOST_ITEMS:
@@ -138,7 +140,7 @@ class Ranking:
         self, path: str | os.PathLike[str], *, title: str | None = None, elo: bool = False
     ) -> None:
         """Write one HTML page that opens offline, with the items' intervals and the judges."""
-        check_outputs([Path(path)], [])
+        check_outputs([Path(path)], self._known().sources)
         content = page(self._known().about, self.intervals(elo=elo), self.judges(), elo, title)
         write_outputs([(Path(path), content)])
 
