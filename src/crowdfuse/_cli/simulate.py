@@ -1,6 +1,7 @@
 """`crowdfuse simulate`"""
 
 import inspect
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +10,10 @@ import click
 from .. import simulate
 from .._base.errors import InputError
 from .._base.lazy import pa, pc
-from .._data.columns import is_list
-from .common import FILE, Outputs, output_options, say
+from .._data.columns import as_text, is_list
+from .._io.tables import load_table
+from .._io.write import would_change
+from .common import FILE, Outputs, not_an_input, output_options, say
 from .help import Command
 
 _CLASSES = ("label", "labels")
@@ -150,6 +153,13 @@ def command(
     made = make(inject, worker_features=real_features, **params) if inject else make(**params)
     if (tasks and made.tasks is None) or (worker_features and made.worker_features is None):
         raise InputError("this kind of crowd has no task texts or no worker features to write")
+    if not inject:
+        named = {"--truth": truth, "--tasks": tasks, "--worker-features": worker_features}
+        for flag, path in named.items():
+            if path and _is_real(path):
+                raise not_an_input(path, flag)
+    elif truth and would_change(truth, _row_per_label(made.truth), exact):
+        raise not_an_input(truth, "--truth")
     say(str(made.answers))
     outputs.write(
         made.answers.to_arrow(),
@@ -158,6 +168,16 @@ def command(
         (tasks, lambda: made.tasks),
         (worker_features, lambda: made.worker_features),
     )
+
+
+def _is_real(path: Path) -> bool:
+    """Whether a file holds anything but a table of made-up ids."""
+    if path == Path("/dev/stdout") or not path.is_file() or not path.stat().st_size:
+        return False
+    with suppress(InputError):
+        ids = as_text(load_table(path).column_at(0))
+        return bool(pc.match_substring_regex(ids, r"^[tw](0|[1-9]\d*)$").to_pylist().count(False))
+    return True
 
 
 def _row_per_label(truth: Any) -> Any:
