@@ -9,7 +9,6 @@ from __future__ import annotations
 import copy
 import pickle
 import uuid
-import warnings
 import weakref
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
@@ -27,6 +26,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _FAN_IN = 8
+_MESSAGE_BYTES = 2**23  # Dask warns of a task of over 10 MB
 _CONNECT_SECONDS, _WORKER_SECONDS = 10, 60
 
 
@@ -74,11 +74,18 @@ class Cluster:
     def submit(self, home: int | None, function: Callable[..., Any], *args: Any) -> Any:
         workers = None if home is None else [self.homes[home % len(self.homes)]]
         key = f"crowdfuse-{function.__name__.strip('_').replace('_', '-')}-{uuid.uuid4().hex}"
-        with warnings.catch_warnings(), _reporting():
-            warnings.filterwarnings("ignore", "Sending large graph")
+        with _reporting():
             return self.client.submit(
                 function, *args, key=key, workers=workers, allow_other_workers=bool(workers)
             )
+
+    def send(self, home: int | None, value: Any) -> Any:
+        """A task that gives the value. Scattered data would be lost with its worker."""
+        data = distributed.protocol.pickle.dumps(value)
+        pieces = [data[i : i + _MESSAGE_BYTES] for i in range(0, len(data), _MESSAGE_BYTES)]
+        if len(pieces) > 1:
+            pieces = [self.submit(home, itself, piece) for piece in pieces]
+        return self.submit(home, _received, *pieces)
 
     def partitions(self, frame: Any) -> DaskParts[Any]:
         futures = self.client.compute(frame.to_delayed())
@@ -109,7 +116,7 @@ class DaskParts(Parts[T]):
         return self._total(sums)
 
     def like(self, items: Iterable[R]) -> DaskParts[R]:
-        futures = (self._cluster.submit(i, itself, _Held(item)) for i, item in enumerate(items))
+        futures = (self._cluster.send(i, item) for i, item in enumerate(items))
         return DaskParts(self._cluster, futures)
 
     def exchange(
@@ -131,7 +138,7 @@ class DaskParts(Parts[T]):
         """The shared arguments are one task, so each worker fetches them once."""
         own = {j: arg for j, arg in enumerate(args) if isinstance(arg, DaskParts)}
         shared = [None if j in own else arg for j, arg in enumerate(args)]
-        call = self._cluster.submit(None, itself, _Held((function, shared, list(own))))
+        call = self._cluster.send(None, (function, shared, list(own)))
         rows = zip(self._futures, *(arg._futures for arg in own.values()), strict=True)
         return [self._cluster.submit(i, runner, call, *row) for i, row in enumerate(rows)]
 
@@ -182,6 +189,10 @@ def _reporting() -> Iterator[None]:
 
 
 # What runs on the workers.
+
+
+def _received(*pieces: bytes) -> _Held:
+    return _Held(pickle.loads(b"".join(pieces)))
 
 
 def _hold(value: Any) -> _Held:
