@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import time
-import warnings
 from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from .._base.errors import InputError, InputWarning
+from .._base.errors import InputError, recording
 from .._base.lazy import pa, pc
 from .._base.notebook import displayed
 from .._base.params import Count, check
@@ -121,9 +120,7 @@ def compare(
             row["seconds"] = time.perf_counter() - started
             decisions[name] = answers._kind.decisions(result.tasks)
             if truth is not None:
-                with warnings.catch_warnings():
-                    if len(decisions) > 1:  # the same for every method
-                        warnings.simplefilter("ignore", InputWarning)
+                with recording(withhold=len(decisions) > 1):  # the same for every method
                     scoring = result_scoring(result, truth, label_sep, radius)
                 row |= _with_intervals(scoring, n_resamples, seed)
     for row in rows:

@@ -32,8 +32,8 @@ def return_unused(n_rows: int) -> None:
 @contextmanager
 def collector_paused() -> Iterator[None]:
     """Parsed records hold no cycles, but searching them for some takes a third of reading's time."""
-    was_on = gc.isenabled()
-    gc.disable()
+    if was_on := gc.isenabled():  # of overlapping calls, only one that will restore it stops it
+        gc.disable()
     try:
         yield
     finally:

@@ -1,6 +1,5 @@
 """`crowdfuse inspect`"""
 
-import warnings
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -9,7 +8,7 @@ import click
 import numpy as np
 
 from .._api.agreement import agreement
-from .._base.errors import InputError, shown
+from .._base.errors import InputError, recording, shown
 from .._data.answers import Answers
 from .._data.findings import figure_text
 from .._data.questions import ALL, Questions, about
@@ -62,7 +61,7 @@ def _read(
         answers = read_with(files, reading, infer_kind)
     except InputError:
         if reading["question"] is None and not any(map(is_stream, files)):
-            with suppress(InputError), warnings.catch_warnings(record=True):
+            with suppress(InputError), recording(withhold=True):
                 found = read_questions(files, reading | {"question": ALL})
                 if isinstance(found, Questions) and len(found) > 1:
                     return found

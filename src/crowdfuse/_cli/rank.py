@@ -1,7 +1,6 @@
 """`crowdfuse rank`"""
 
 import sys
-import warnings
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any
 
 import click
 
-from .._base.errors import InputError
+from .._base.errors import InputError, recording
 from .._data.answers import Answers
 from .._io.read import read_with
 from .._io.sources import is_stream
@@ -103,7 +102,7 @@ def _comparisons(files: tuple[Path, ...], reading: dict[str, Any]) -> Any:
     except InputError:
         found = None
         if not any(map(is_stream, files)):
-            with suppress(InputError), warnings.catch_warnings(record=True):
+            with suppress(InputError), recording(withhold=True):
                 found = read_with(files, reading)
         if found is None or found.kind != "ranking":
             raise

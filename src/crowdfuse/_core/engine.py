@@ -14,7 +14,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from functools import cache
 from itertools import chain, islice
 from typing import Any, TypeVar
@@ -79,7 +79,8 @@ class Engine:
             return
         pending: deque[Future[R]] = deque()
         for item in items:
-            pending.append(self._pool.submit(function, item, *args))
+            # In the caller's context, so that a warning reaches the caller's records.
+            pending.append(self._pool.submit(copy_context().run, function, item, *args))
             if len(pending) > self._window:
                 yield pending.popleft().result()
         while pending:

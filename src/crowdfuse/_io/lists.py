@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import re
-import warnings
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -15,6 +14,9 @@ from .records import as_cell, as_word, parse_json
 
 _MOST_CELLS = 2**20  # distinct ones that are examined
 _NUMPY_ITEM = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|-?\d++\.?\d*+|None|True|False"""
+_STRING = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\"""", re.DOTALL)
+_KEYWORD = re.compile("and|else|i[fns]|not|or")
+_ESCAPE = re.compile(r"""(\\(?:[\n\\'"abfnrtvxNuU]|(?![4-7][0-7]{2})[0-7]))|\\""")
 _NUMPY_ARRAY = re.compile(rf"\[\s*+(?:{_NUMPY_ITEM})(?:\s++(?:{_NUMPY_ITEM}))++\s*+\]")
 
 
@@ -88,8 +90,10 @@ def as_list(cell: str, nested: bool = False) -> list[str] | None:
 
 
 def _literal(cell: str) -> Any:
-    with warnings.catch_warnings(action="ignore"):
-        return ast.literal_eval(cell)
+    """Python's parser warns of an unknown escape, and of a keyword that touches a number."""
+    if _KEYWORD.search(_STRING.sub("", cell)):
+        raise ValueError(cell)
+    return ast.literal_eval(_ESCAPE.sub(lambda found: found[1] or r"\\", cell))
 
 
 def split_trimmed(cell: str, mark: str) -> list[str]:
