@@ -128,6 +128,18 @@ def test_nine_in_ten_random_samples_get_their_figures():
     assert np.mean(passed) >= 0.9
 
 
+def test_much_gold_that_is_slightly_unlike_the_job_still_corrects():
+    """Most workers miss a class, which only gold can show. The gold has a few too many doubtful tasks."""
+    random = seeded()
+    job = crowd(random, n=4000, m=12, skill=(0.97, 0.97))
+    job = job._replace(label=np.where(random.random(12000) < 0.45, 0, job.label))
+    split = job.votes().min(axis=1) > 0
+    gold = np.flatnonzero(random.random(4000) < np.where(split, 0.2, 0.14))
+    result = fitted(job, gold)
+    assert result.summary()["gold_sample"] == "picked"
+    assert accuracy(job, result, gold) > accuracy(job, fitted(job), gold) + 0.03
+
+
 def test_a_whole_draw_needs_no_test():
     """Everyone has two classes the wrong way round, so random gold looks like corrections."""
     job = crowd(seeded(), skill=(0.02, 0.1))

@@ -19,7 +19,7 @@ from ..inference.screening import as_single_label, random_workers, screen, witho
 from ..inference.votes import confidence_of, vote_shares
 from .gold import as_taught, corrected
 from .multi import keep_unanimous_ticks, label_sets
-from .picking import is_right, picked
+from .picking import TELLING, is_right, picked
 from .single import keep_unanimous_labels, single_labels
 from .trusted import with_trusted, with_verdicts
 
@@ -53,6 +53,8 @@ def fit_default(crowd: AnyCrowd, engine: Engine, settings: Settings) -> Estimate
     others, why = without(guided, trusted), estimate.picked
     if guided.n_gold != crowd.n_gold:
         why = picked(others, posterior)
+    elif why and crowd.n_gold > TELLING:
+        why = picked(crowd, posterior, estimate.least_error or 0, TELLING)
     is_random = bool(crowd.n_gold) and not why and not trusted.any()
     has_lesson = bool(taught)
     if taught:
@@ -65,7 +67,8 @@ def fit_default(crowd: AnyCrowd, engine: Engine, settings: Settings) -> Estimate
     if guided.n_gold:
         posterior, record, lesson = corrected(others, posterior, bool(why), taught)
         if is_random:
-            estimate.details["gold_record"] = record
+            if not estimate.picked:
+                estimate.details["gold_record"] = record
             if lesson:
                 estimate.details["lesson"], has_lesson = lesson, True
     # A history of corrected results would be corrected again in the next batch, and so on for ever.

@@ -15,7 +15,7 @@ Gold may have been picked, and the answers do not always show it. So these guard
 - A correction that changes more of the gold tasks than of the rest was learned from corrections, and
   is dropped.
 - The correction counts as far as it predicts left-out gold better than P does, and not at all if
-  it gets fewer right. Picked gold needs strong evidence, and then teaches only beta.
+  it gets clearly fewer right. Picked gold needs strong evidence, and then teaches only beta.
 - Gold that is nearly all of one class says nothing about the others, and changes no label.
 
 Only random gold sets how sure the result is. Only random gold whose correction was applied is kept in a
@@ -42,7 +42,7 @@ from ..inference.lesson import bare, together
 from ..inference.links import expit, logit, softmax
 from ..inference.sample import gathered, gathered_rows, thinned
 from ..inference.votes import best_class, confidence_of, vote_counts
-from .picking import CONTRADICTING, LEAST_WITNESSED, is_right
+from .picking import CONTRADICTING, LEAST_WITNESSED, TELLING, is_right
 
 _PRIOR = {"alpha": (1.0, 0.4), "beta": (0.6, 1.0), "gamma": (0.0, 0.6)}  # mean and deviation
 _RECORD_PRIOR = 10.0  # gold answers like the crowd's that each worker is credited with
@@ -54,7 +54,7 @@ _MOST_LEANS = 50  # classes, up to which each has a gamma
 _MOST_REFITS = 2000  # gold tasks; with more, leaving one out changes nothing
 _MOST_WRONG = 0.28  # of the weighed gold that looks random, unless P expects more
 _ENRICHED = 0.02  # the level of the test that the gold has too many of the tasks that it changes
-_UNPROVEN = 0.04  # of the tasks, that a correction may change without mending any gold task
+_UNPROVEN = 0.1  # of the tasks, that a correction may change without mending any gold task
 _PICKED_ODDS = -4.0  # the prior log-odds that picked gold teaches something
 _ONE_SIDED = 0.75  # of picked gold, that one class may have
 _APPLIED = 0.5  # the trust from which a correction counts as applied
@@ -98,7 +98,8 @@ def corrected(
     correction, left_out = _fitted(gold, rows, picked, worth)
     share = crowd.total(_changes, posterior, correction) / crowd.n_tasks
     n_kept = n - _n_changed(own, left_out[:n], multi)
-    enriched = not picked and special.bdtr(n_kept, n, 1 - share) < _ENRICHED
+    few = min(n, TELLING)
+    enriched = not picked and special.bdtr(round(n_kept * few / n), few, 1 - share) < _ENRICHED
     if enriched and taught:  # doubtful gold must not cost what was taught before
         return corrected(crowd, as_taught(crowd, posterior, taught), picked)._replace(lesson=None)
     lesson: tuple[Crowd, Floats, Mask] | None = bare(new), own, used
@@ -140,7 +141,7 @@ def _mends(
     """Whether a correction that changes this `share` of all tasks gets enough of the gold right."""
     gains = 1.0 * is_right(gold, left_out) - is_right(gold, proba)
     mended = (worth * _weights(gold, proba, picked)) @ gains
-    return bool(mended >= (_FLOOR if share > _UNPROVEN else -_FLOOR))
+    return bool(mended >= (_FLOOR if share > _UNPROVEN else -1 - _FLOOR))
 
 
 def _calibrating(correction: _Correction) -> _Correction:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,7 @@ CORRECTIONS = "nearly all ones that the answers get wrong"
 BY_CLASS = "of other classes than the rest"
 CONTRADICTING = 0.75  # of the gold
 LEAST_WITNESSED, _DISSENTING = 10, 2 / 3  # answers of a witness, and the share of them
+TELLING = 50  # gold tasks; a difference that so many would not show is too slight to mislead
 _EASY_Z = 3.0  # standard errors: gold that was picked for being easy is far beyond this
 
 
@@ -30,8 +31,13 @@ class _Sums(NamedTuple):
     expected_wrong: float
 
 
-def picked(crowd: AnyCrowd, posterior: PerTask, least_error: float = 0.0) -> str:
-    """`Estimate.picked`, by a posterior that did not see the gold, and the least error rate it can have."""
+def picked(
+    crowd: AnyCrowd, posterior: PerTask, least_error: float = 0.0, as_few: int | None = None
+) -> str:
+    """`Estimate.picked`, by a posterior that did not see the gold, and the least error rate it can have.
+
+    With `as_few`, only differences count that would show in so many gold tasks.
+    """
     n = crowd.n_gold
     if n in (0, crowd.n_tasks):
         return ""
@@ -39,7 +45,7 @@ def picked(crowd: AnyCrowd, posterior: PerTask, least_error: float = 0.0) -> str
     # Corrections are wrong far more often than their confidences say, even in a hard job.
     expected = sums.expected_wrong / n
     most = n * max(CONTRADICTING, (1 + expected) / 2)
-    unusual = _unusual(crowd, posterior, sums, least_error)
+    unusual = _unusual(crowd, posterior, sums, least_error, min(as_few or n, n))
     if sums.n_wrong <= most or expected**sums.n_wrong >= 5 * LEVEL:
         return unusual
     return CORRECTIONS if unusual or not _has_witness(crowd, posterior) else ""
@@ -63,21 +69,30 @@ def _dissent(crowd: Crowd, posterior: Floats) -> Floats:
     return np.array([crowd.by_worker(free & differs), crowd.by_worker(free)])
 
 
-def _unusual(crowd: AnyCrowd, posterior: PerTask, sums: _Sums, least_error: float) -> str:
-    n = crowd.n_gold
-    if _by_class(sums, crowd.n_tasks, n, is_multi_label(crowd)):
+def _unusual(crowd: AnyCrowd, posterior: PerTask, sums: _Sums, least_error: float, n: int) -> str:
+    """With the gold's counts scaled down to `n` tasks."""
+    scale = n / crowd.n_gold
+
+    def rare(count: Any, chance: Any) -> Any:
+        """The chance of so low a count."""
+        return special.bdtr(np.round(scale * count), n, chance)
+
+    shares, multi = sums.won / crowd.n_tasks, is_multi_label(crowd)
+    tails = rare(sums.gold_won, shares), rare(crowd.n_gold - sums.gold_won, 1 - shares)
+    n_tests = max(int(np.count_nonzero(shares)) - (not multi), 1)
+    if np.min(tails) < LEVEL / 2 / n_tests or _too_neat(sums.gold_true, shares, crowd):
         return BY_CLASS
     confidence = crowd.gather(crowd.each(_confidence, posterior))
     known = gold_mask(crowd)
     # The plain vote too, which neither the model nor screening by the gold can have changed.
     for sureness in (confidence, crowd.gather(crowd.each(_vote_confidence))):
-        if not -Z < (z := rank_score(sureness, known)) < _EASY_Z:
+        if not -Z < (z := rank_score(sureness, known) * scale**0.5) < _EASY_Z:
             return EASY if z > 0 else DOUBTFUL
     # Mistakes gather among the least sure tasks, where a few too many hardly move the mean rank.
     unsure = confidence <= np.quantile(confidence, 1 - confidence.mean()) + TIE
-    if special.bdtr(n - unsure[known].sum(), n, 1 - unsure.mean()) < LEVEL:
+    if rare((~unsure[known]).sum(), 1 - unsure.mean()) < LEVEL:
         return DOUBTFUL
-    return EASY if special.bdtr(sums.n_wrong, n, least_error) < LEVEL else ""
+    return EASY if rare(sums.n_wrong, least_error) < LEVEL else ""
 
 
 def _vote_confidence(crowd: Crowd) -> Floats:
@@ -92,15 +107,9 @@ def is_right(crowd: Crowd, proba: Floats) -> Mask:
     return np.asarray(best_class(proba)[0] == truth)
 
 
-def _by_class(sums: _Sums, n_tasks: int, n: int, multi: bool) -> bool:
-    """Whether the gold's results are unlike the job's, or its truth is too neat: one class, or a quota."""
-    shares = sums.won / n_tasks
-    below = special.bdtr(sums.gold_won, n, shares)
-    above = special.bdtr(n - sums.gold_won, n, 1 - shares)
-    n_tests = max(int(np.count_nonzero(shares)) - (not multi), 1)
-    if np.minimum(below, above).min() < LEVEL / 2 / n_tests:
-        return True
-    true = sums.gold_true
+def _too_neat(true: Array, shares: Floats, crowd: AnyCrowd) -> bool:
+    """Whether the gold's `true` counts are one class, or a quota of each, beyond chance."""
+    n, n_tasks, multi = crowd.n_gold, crowd.n_tasks, is_multi_label(crowd)
     if true.max() == n:
         return bool(shares[true.argmax()] ** n < LEVEL)
     quotas = true[true > 0]
