@@ -128,13 +128,20 @@ def test_nine_in_ten_random_samples_get_their_figures():
     assert np.mean(passed) >= 0.9
 
 
+def test_much_gold_with_some_corrections_costs_little():
+    job = crowd(seeded())
+    blind = fitted(job)
+    gold = picks(job, blind, seeded(), 200)["half corrections"]
+    assert accuracy(job, blind, gold) - accuracy(job, fitted(job, gold), gold) <= 0.04
+
+
 def test_much_gold_that_is_slightly_unlike_the_job_still_corrects():
-    """Most workers miss a class, which only gold can show. The gold has a few too many doubtful tasks."""
+    """Most workers miss a class, which only gold can show. The gold has a few too many easy tasks."""
     random = seeded()
     job = crowd(random, n=4000, m=12, skill=(0.97, 0.97))
     job = job._replace(label=np.where(random.random(12000) < 0.45, 0, job.label))
     split = job.votes().min(axis=1) > 0
-    gold = np.flatnonzero(random.random(4000) < np.where(split, 0.2, 0.14))
+    gold = np.flatnonzero(random.random(4000) < np.where(split, 0.14, 0.2))
     result = fitted(job, gold)
     assert result.summary()["gold_sample"] == "picked"
     assert accuracy(job, result, gold) > accuracy(job, fitted(job), gold) + 0.03

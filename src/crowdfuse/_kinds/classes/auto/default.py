@@ -11,6 +11,7 @@ from ...._base.types import Floats, Mask
 from ...._core.crowd import Crowd
 from ...._core.engine import Engine
 from ...._core.estimator import Estimate, Measured, Settings
+from ...._core.gold_sample import DOUBTFUL
 from ...._core.partitioned import AnyCrowd
 from ..inference.crowds import gold_of, is_multi_label
 from ..inference.families import Family, dominate, found_families, named_families
@@ -53,7 +54,7 @@ def fit_default(crowd: AnyCrowd, engine: Engine, settings: Settings) -> Estimate
     others, why = without(guided, trusted), estimate.picked
     if guided.n_gold != crowd.n_gold:
         why = picked(others, posterior)
-    elif why and crowd.n_gold > TELLING:
+    elif why not in ("", DOUBTFUL) and crowd.n_gold > TELLING:  # the doubtful may be corrections
         why = picked(crowd, posterior, estimate.least_error or 0, TELLING)
     is_random = bool(crowd.n_gold) and not why and not trusted.any()
     has_lesson = bool(taught)

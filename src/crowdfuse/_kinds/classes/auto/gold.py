@@ -42,7 +42,7 @@ from ..inference.lesson import bare, together
 from ..inference.links import expit, logit, softmax
 from ..inference.sample import gathered, gathered_rows, thinned
 from ..inference.votes import best_class, confidence_of, vote_counts
-from .picking import CONTRADICTING, LEAST_WITNESSED, TELLING, is_right
+from .picking import CONTRADICTING, LEAST_WITNESSED, is_right
 
 _PRIOR = {"alpha": (1.0, 0.4), "beta": (0.6, 1.0), "gamma": (0.0, 0.6)}  # mean and deviation
 _RECORD_PRIOR = 10.0  # gold answers like the crowd's that each worker is credited with
@@ -98,8 +98,7 @@ def corrected(
     correction, left_out = _fitted(gold, rows, picked, worth)
     share = crowd.total(_changes, posterior, correction) / crowd.n_tasks
     n_kept = n - _n_changed(own, left_out[:n], multi)
-    few = min(n, TELLING)
-    enriched = not picked and special.bdtr(round(n_kept * few / n), few, 1 - share) < _ENRICHED
+    enriched = not picked and special.bdtr(n_kept, n, 1 - share) < _ENRICHED
     if enriched and taught:  # doubtful gold must not cost what was taught before
         return corrected(crowd, as_taught(crowd, posterior, taught), picked)._replace(lesson=None)
     lesson: tuple[Crowd, Floats, Mask] | None = bare(new), own, used
