@@ -292,6 +292,11 @@ class Kind:
         """For these rows, a column per class, or one for a kind without classes."""
         raise NotImplementedError
 
+    def predicted_sums(self, posterior: Floats, group: Array, counted: Mask, n: int) -> Floats:
+        """(n, columns) sums of `predicted` over the counted tasks of each of n groups."""
+        columns = self.predicted(posterior).T
+        return np.column_stack([np.bincount(group, column * counted, n) for column in columns])
+
     def gold_values(self, crowd: Crowd) -> Floats:
         """The truth of `predicted`, with a row per gold task."""
         raise NotImplementedError
