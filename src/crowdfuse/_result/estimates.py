@@ -173,9 +173,9 @@ def _sums(
     if groups:
         n = len(groups.names)
         group = np.append(groups.code, n - 1)[positions(answers._answered_ids, groups.tasks)]
-    gold, predicted = crowd.has_gold, kind.predicted(posterior)
-    sums = np.column_stack([np.bincount(group, column * ~gold, n) for column in predicted.T])
-    truth = kind.gold_values(crowd) if gold.any() else predicted[:0]
+    gold = crowd.has_gold
+    sums = kind.predicted_sums(posterior, group, ~gold, n)
+    truth = kind.gold_values(crowd) if gold.any() else sums[:0]
     stakes = ~gold * (0.0 if stakes is None else stakes)
     at_stake = np.array([np.bincount(group, weights, n) for weights in (stakes, stakes**2)])
     return (

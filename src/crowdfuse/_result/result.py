@@ -487,7 +487,7 @@ def _not_random(picked: str) -> str:
 
 def _expected_errors(_: Crowd, posterior: Floats, calibrated: Floats) -> float:
     """Of the likeliest classes of `posterior`."""
-    return float((1 - np.take_along_axis(calibrated, posterior.argmax(axis=1)[:, None], 1)).sum())
+    return float((1 - calibrated[np.arange(len(posterior)), posterior.argmax(axis=1)]).sum())
 
 
 def write_table(result: Any, path: Path, table: str, label_sep: str, exact: bool) -> None:

@@ -16,6 +16,7 @@ from ...._core.partitioned import AnyCrowd
 from ..inference.crowds import gold_of, is_multi_label
 from ..inference.families import Family, dominate, found_families, named_families
 from ..inference.history import Taught
+from ..inference.rows import Rewritten, Rows, Table
 from ..inference.screening import as_single_label, random_workers, screen, without
 from ..inference.votes import confidence_of, vote_shares
 from .gold import as_taught, corrected
@@ -146,7 +147,9 @@ def _blind(crowd: AnyCrowd) -> AnyCrowd:
     return crowd.changed(Crowd.without_gold) if crowd.n_gold else crowd
 
 
-def _mixture(_: Crowd, first: Floats, second: Floats, share: float) -> Floats:
+def _mixture(crowd: Crowd, first: Table, second: Table, share: float) -> Table:
+    if isinstance(first, Rows):
+        return Rewritten(_mixture, crowd, first, second, share)
     return share * first + (1 - share) * second
 
 

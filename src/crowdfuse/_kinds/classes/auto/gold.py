@@ -40,6 +40,7 @@ from ..inference.crowds import gold_of, is_multi_label, votes_of
 from ..inference.history import Taught
 from ..inference.lesson import bare, together
 from ..inference.links import expit, logit, softmax
+from ..inference.rows import ByTask, Rewritten, Rows, Table, crowd_runs
 from ..inference.sample import gathered, gathered_rows, thinned
 from ..inference.votes import best_class, confidence_of, vote_counts
 from .picking import CONTRADICTING, LEAST_WITNESSED, is_right
@@ -368,15 +369,16 @@ def _n_changed(old: Floats, new: Floats, multi: bool) -> int:
 
 def _changes(crowd: Crowd, posterior: Floats, correction: _Correction) -> int:
     """Tasks whose result the correction changes."""
-    runs = ((run, posterior[run.task_span]) for run in crowd.runs())
-    multi = is_multi_label(crowd)
+    runs, multi = crowd_runs(crowd, posterior), is_multi_label(crowd)
     return sum(_n_changed(old, _corrected_rows(run, old, correction), multi) for run, old in runs)
 
 
 def _applied(
-    crowd: Crowd, posterior: Floats, correction: _Correction, row: Array, left_out: Floats
-) -> Floats:
+    crowd: Crowd, posterior: Table, correction: _Correction, row: Array, left_out: Floats
+) -> Table:
     """In place."""
+    if isinstance(posterior, Rows):
+        return Rewritten(_applied, crowd, posterior, correction, ByTask(row), left_out)
     for run in crowd.runs():
         posterior[run.task_span] = _corrected_rows(run, posterior[run.task_span], correction)
     posterior[row >= 0] = left_out[row[row >= 0]]

@@ -6,12 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...._base.types import Floats, Mask
+from ...._base.types import Array, Floats, Mask
 from ...._core.chunks import PerTask
 from ...._core.crowd import Crowd
 from ...._core.partitioned import AnyCrowd
 from ..inference.crowds import gold_of, is_multi_label
 from ..inference.links import expit, logit, softmax
+from ..inference.rows import FEW_CLASSES, Rewritten, Rows, Table, row_spans
 from ..inference.votes import best_class, overruled_by, vote_counts
 
 _ACCURACY, _PAIRS = 0.95, 20  # the prior for trusted workers, worth so many pairs of answers
@@ -20,6 +21,18 @@ _SHARED = 0.5  # the correlation of their mistakes: any number of them is worth 
 
 def with_verdicts(crowd: Crowd, trusted: Mask) -> Crowd:
     """With the trusted workers' verdict as gold where they have one, and others answered too."""
+    gold = [_verdicts(run, trusted) for run in _runs(crowd)]
+    return replace(crowd, gold=np.concatenate(gold))
+
+
+def _runs(crowd: Crowd) -> list[Crowd]:
+    """Whose tables of votes are small."""
+    if crowd.n_classes <= FEW_CLASSES:
+        return [crowd]
+    return [crowd.tasks_in(span) for span in row_spans(crowd.n_tasks, crowd.n_classes)] or [crowd]
+
+
+def _verdicts(crowd: Crowd, trusted: Mask) -> Array:
     votes, n = _votes(crowd, trusted)
     if is_multi_label(crowd):
         verdict, clear = 2 * votes > n, (2 * votes != n).all(axis=1)
@@ -29,7 +42,7 @@ def with_verdicts(crowd: Crowd, trusted: Mask) -> Crowd:
     new = clear & (n[:, 0] > 0) & (n[:, 0] < crowd.task_sizes) & ~crowd.has_gold
     gold = gold_of(crowd)
     gold[new] = verdict[new]
-    return replace(crowd, gold=gold)
+    return gold
 
 
 def with_trusted(crowd: AnyCrowd, posterior: PerTask, trusted: Mask) -> PerTask:
@@ -49,6 +62,10 @@ def _votes(crowd: Crowd, trusted: Mask) -> tuple[Floats, Floats]:
 
 def _agreement(crowd: Crowd, trusted: Mask) -> Floats:
     """Pairs of trusted answers that agree, and all of them. For sets, on each label that any ticked."""
+    return np.sum([_run_agreement(run, trusted) for run in _runs(crowd)], axis=0)
+
+
+def _run_agreement(crowd: Crowd, trusted: Mask) -> Floats:
     votes, n = _votes(crowd, trusted)
     agreed, pairs = votes * (votes - 1), n * (n - 1)
     if is_multi_label(crowd):
@@ -56,7 +73,10 @@ def _agreement(crowd: Crowd, trusted: Mask) -> Floats:
     return np.array([agreed.sum(), pairs.sum()]) / 2
 
 
-def _combined(crowd: Crowd, posterior: Floats, trusted: Mask, worth: float) -> Floats:
+def _combined(crowd: Crowd, posterior: Table, trusted: Mask, worth: float) -> Table:
+    if isinstance(posterior, Rows):
+        only = crowd.by_task(trusted[crowd.worker]) > 0
+        return Rewritten(_combined, crowd, posterior, trusted, worth, only=only)
     votes, n = _votes(crowd, trusted)
     own = np.flatnonzero(n)
     votes, n, alone = votes[own], n[own], n[own] == crowd.task_sizes[own, None]

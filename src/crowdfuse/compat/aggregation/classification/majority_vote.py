@@ -33,7 +33,7 @@ class MajorityVote(Probabilistic):
         if skills is None:
             estimate = frame.fit(majority.MajorityVote())
             self.skills_ = frame.skills(estimate.skill)
-            return self._set_probas(frame, estimate.posterior)
+            return self._set_probas(frame, np.asarray(estimate.posterior))
         crowd = frame.crowd
         self._set_probas(
             frame, weighted_shares(crowd, filled_skills(aligned(skills, frame.workers), *rule))
