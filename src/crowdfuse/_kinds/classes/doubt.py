@@ -8,7 +8,8 @@ from ..._base.errors import counted, shown
 from ..._base.types import Array, Floats
 from ..._data.answers import Answers
 from ..._result.queue import few_answers
-from .tables import all_proba, labels_table
+from .inference.rows import Table, plain_runs
+from .tables import even_chance, labels_table
 
 _ACCURACY = 0.75  # of the next answer, as a share of the way from chance to perfect
 
@@ -39,20 +40,33 @@ def priority(proba: Floats, n_answers: Array, multi_label: bool) -> Floats:
     return np.round(gain / np.maximum(n_answers, 0.5), 12)
 
 
-def doubts(answers: Answers, posterior: Floats) -> list[str]:
+def priorities(answers: Answers, posterior: Table) -> Floats:
+    """`priority` for every task, unanswered ones too."""
+    sizes, multi = answers._crowd.task_sizes, answers.multi_label
+    runs = [priority(rows, sizes[span], multi) for span, rows in plain_runs(posterior)]
+    even = np.full((1, answers.n_classes), even_chance(answers))
+    unanswered = priority(even, np.zeros(1, np.int64), multi)[0]
+    return answers._for_all_tasks(np.concatenate(runs), unanswered)
+
+
+def doubts(answers: Answers, posterior: Table) -> list[str]:
     names, reasons = [shown(name) for name in answers.classes], []
     labels = labels_table(answers, posterior, None)
-    proba = all_proba(answers, posterior)
-    distance = np.abs(proba - 0.5) if answers.multi_label else -proba
-    closest = np.argsort(distance, kind="stable")[:, :2]
+    width = min(answers.n_classes, 2)
+    closest, chances = np.empty((len(posterior), width), int), np.empty((len(posterior), width))
+    for span, rows in plain_runs(posterior):
+        distance = np.abs(rows - 0.5) if answers.multi_label else -rows
+        closest[span] = np.argsort(distance, kind="stable")[:, :2]
+        chances[span] = np.take_along_axis(rows, closest[span], 1)
+    closest, chances = (answers._for_all_tasks(x, 0) for x in (closest, chances))
     columns = (labels[name].to_pylist() for name in ("n_answers", "tie", "differs_from_vote"))
-    for p, top, n, tie, differs in zip(proba, closest, *columns, strict=True):
+    for p, top, n, tie, differs in zip(chances, closest, *columns, strict=True):
         if n <= 1:
             reason = few_answers(n)
-        elif answers.multi_label and abs(p[top[0]] - 0.5) < 0.4:
-            reason = f"{'a tie on' if tie else 'unsure of'} {names[top[0]]} ({p[top[0]]:.0%})"
-        elif not answers.multi_label and p[top[0]] < 0.9:
-            first, second = (f"{names[j]} ({p[j]:.0%})" for j in top)
+        elif answers.multi_label and abs(p[0] - 0.5) < 0.4:
+            reason = f"{'a tie on' if tie else 'unsure of'} {names[top[0]]} ({p[0]:.0%})"
+        elif not answers.multi_label and p[0] < 0.9:
+            first, second = (f"{names[j]} ({own:.0%})" for j, own in zip(top, p, strict=True))
             reason = f"{'a tie' if tie else 'unsure'} between {first} and {second}"
         else:
             reason = f"likely right, on {counted(n, 'answer')}"

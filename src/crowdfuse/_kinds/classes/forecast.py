@@ -12,12 +12,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..._base.lazy import special
+from ..._base.memory import require_memory
 from ..._base.types import Array, Floats
 from ..._data.answers import Answers
 from ..._data.partitioned import AnyAnswers
 from ..._result.queue import is_open
-from .doubt import priority
-from .tables import all_proba
+from .doubt import priorities, priority
+from .inference.rows import Table, class_mass
+from .tables import even_chance
 
 _CELLS = 100_000  # draws times classes, which bounds the time
 _MOST_RUNS, _MOST_ROUNDS = 40, 30
@@ -47,16 +49,24 @@ def forecast(
     return outcomes
 
 
-def _candidates(answers: Answers, posterior: Floats, budget: int, safe: float) -> list[tuple]:  # type: ignore[type-arg]
+def _candidates(answers: Answers, posterior: Table, budget: int, safe: float) -> list[tuple]:  # type: ignore[type-arg]
     """The head of the queue, and sums over the tasks without gold."""
-    crowd, proba = answers._crowd, all_proba(answers, posterior)
+    crowd, most, even = answers._crowd, posterior.max(axis=1), even_chance(answers)
     sizes, free = answers._for_all_tasks(crowd.task_sizes, 0), ~crowd.has_gold
-    confidence = proba.max(axis=1)
+    confidence = answers._for_all_tasks(most, even)
     tasks = np.flatnonzero(is_open(confidence, sizes, safe) & answers._for_all_tasks(free, True))
-    top = tasks[np.argsort(-priority(proba[tasks], sizes[tasks], False), kind="stable")[:budget]]
+    top = tasks[np.argsort(-priorities(answers, posterior)[tasks], kind="stable")[:budget]]
+    require_memory(
+        8 * len(top) * crowd.n_classes,
+        f"a forecast for {len(top):,} tasks in {crowd.n_classes:,} classes",
+        "give a smaller budget",
+    )
+    proba, order = np.full((len(top), crowd.n_classes), even), np.argsort(top)
+    answered = order[sizes[top[order]] > 0]
+    proba[answered] = posterior[(np.cumsum(sizes > 0) - 1)[top[answered]]]
     sample = np.sort(crowd.task_sizes[free])[:: 1 + int(free.sum()) // 2000]
-    doubt = (1 - posterior.max(axis=1)) @ free
-    return [(proba[top], sizes[top], sample, free @ posterior, (1 - confidence).sum(), doubt)]
+    classes = class_mass(posterior, free)
+    return [(proba, sizes[top], sample, classes, (1 - confidence).sum(), (1 - most) @ free)]
 
 
 def _strength(prior: Floats, sizes: Array, error: float) -> float:

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from ..._base.backend import kernels
 from ..._base.errors import listed, warn
 from ..._base.groups import offsets
 from ..._base.lazy import pa, pc, sparse
@@ -29,10 +30,11 @@ from ..._io.updating import Successor
 from .agreement import measure
 from .auto.default import fit_default
 from .codec import class_codec
-from .doubt import doubts, priority
+from .doubt import doubts, priorities
 from .forecast import forecast
 from .gold import gold_table, with_gold
 from .inference.crowds import gold_of, votes_of, with_gold_rows
+from .inference.rows import Rewritten, Rows, Table, plain_runs
 from .inference.votes import best_class, best_labels, confidence_of
 from .learning import learned, with_history
 from .model_file import model_content, read_model
@@ -82,7 +84,9 @@ class _Classes(Kind):
     def review(self, answers: AnyAnswers, estimate: Estimate) -> None:
         review(answers, estimate)
 
-    def pin_gold(self, crowd: Crowd, posterior: Floats) -> Floats:
+    def pin_gold(self, crowd: Crowd, posterior: Table) -> Table:
+        if isinstance(posterior, Rows):
+            return Rewritten(with_gold_rows, crowd, posterior, only=crowd.has_gold)
         return with_gold_rows(crowd, posterior)
 
     def with_history(self, answers: AnyAnswers, path: Any) -> tuple[AnyAnswers, Any]:
@@ -108,8 +112,7 @@ class _Classes(Kind):
         return all_proba(answers, posterior)
 
     def priority(self, answers: Answers, posterior: Floats) -> Floats:
-        sizes = answers._for_all_tasks(answers._crowd.task_sizes, 0)
-        return priority(all_proba(answers, posterior), sizes, self.multi_label)
+        return priorities(answers, posterior)
 
     def forecast(
         self, answers: AnyAnswers, posterior: Any, budgets: list[int], safe: float
@@ -146,7 +149,16 @@ class _Classes(Kind):
         return said, sparse.eye_array(k, format="csr")[gold_of(crowd)[crowd.has_gold]]
 
     def predicted(self, posterior: Floats) -> Floats:
-        return posterior
+        return np.asarray(posterior)
+
+    def predicted_sums(self, posterior: Table, group: Array, counted: Mask, n: int) -> Floats:
+        if not isinstance(posterior, Rows):
+            return super().predicted_sums(posterior, group, counted, n)
+        sums, k = np.zeros((n, posterior.shape[1])), posterior.shape[1]
+        for span, rows in plain_runs(posterior):
+            own, row = group[span].astype(np.int32), np.arange(len(rows), dtype=np.int32)
+            kernels.add_sparse_dot(own, row, counted[span] * 1.0, rows, sums, k)
+        return sums
 
     def gold_values(self, crowd: Crowd) -> Floats:
         gold = gold_of(crowd)[crowd.has_gold]

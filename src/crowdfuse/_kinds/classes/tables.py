@@ -9,16 +9,22 @@ import numpy as np
 
 from ..._base.groups import last_of_key, offsets, owners
 from ..._base.lazy import pa, pc
-from ..._base.types import Codes, Floats, Mask
+from ..._base.memory import require_memory
+from ..._base.types import Array, Codes, Floats, Mask
 from ..._core.crowd import Crowd
 from ..._data.answers import Answers
 from .inference.crowds import is_multi_label, votes_of
+from .inference.rows import Rows, Table, plain_runs
 from .inference.votes import TIE, best_class, best_labels, confidence_of, vote_shares
 
 
 def all_proba(answers: Answers, proba: Floats) -> Floats:
     """With an even row for each task that nobody answered."""
-    return answers._for_all_tasks(proba, 0.5 if answers.multi_label else 1 / answers.n_classes)
+    return answers._for_all_tasks(np.asarray(proba), even_chance(answers))
+
+
+def even_chance(answers: Answers) -> float:
+    return 0.5 if answers.multi_label else 1 / answers.n_classes
 
 
 def labels_table(answers: Answers, proba: Floats, label_sep: str | None) -> pa.Table:
@@ -49,12 +55,28 @@ def labels_table(answers: Answers, proba: Floats, label_sep: str | None) -> pa.T
 
 
 def with_label_sets(
-    answers: Answers, table: pa.Table, proba: Floats, least: float, label_sep: str
+    answers: Answers, table: pa.Table, proba: Table, least: float, label_sep: str
 ) -> pa.Table:
     """With each task's best class and all that have a probability of `least`."""
-    chosen = proba >= max(least, TIE)
-    chosen[np.arange(len(proba)), best_class(proba)[0]] = True
-    return table.append_column("label_set", _joined(_label_lists(answers, chosen), label_sep))
+    least, best = max(least, TIE), best_class(proba)[0]
+    several = np.ones(len(best), bool)
+    if isinstance(proba, Rows):
+        several = (proba.top.second >= least) | proba.top.tied
+        proba = proba[several]
+    tasks, sizes, labels = np.flatnonzero(several), np.ones(len(best), np.int64), [best[:0]]
+    for span, rows in plain_runs(proba):
+        chosen = rows >= least
+        chosen[np.arange(len(rows)), best[tasks[span]]] = True
+        sizes[tasks[span]] = chosen.sum(axis=1)
+        labels.append(np.nonzero(chosen)[1].astype(np.int32))
+    require_memory(
+        6 * sizes.sum(),
+        f"the column label_set, with {sizes.mean():,.0f} plausible classes a task,",
+        "aggregate fewer tasks at a time, or leave out --gold",
+    )
+    label = np.repeat(best, sizes)
+    label[np.repeat(several, sizes)] = np.concatenate(labels)
+    return table.append_column("label_set", _joined(_lists(answers, sizes, label), label_sep))
 
 
 def judged_answers(answers: Answers, proba: Floats, label_sep: str) -> tuple[pa.Array, Floats]:
@@ -80,10 +102,14 @@ def judged_answers(answers: Answers, proba: Floats, label_sep: str) -> tuple[pa.
 
 
 def _label_lists(answers: Answers, chosen: Mask) -> pa.LargeListArray:
+    return _lists(answers, chosen.sum(axis=1), np.nonzero(chosen)[1])
+
+
+def _lists(answers: Answers, sizes: Array, label: Array) -> pa.LargeListArray:
     return pa.LargeListArray.from_arrays(
-        offsets(answers._for_all_tasks(chosen.sum(axis=1), 0)),
-        answers._class_ids.take(np.nonzero(chosen)[1]),
-        mask=pa.array(answers._for_all_tasks(np.zeros(len(chosen), bool), True)),
+        offsets(answers._for_all_tasks(sizes, 0)),
+        answers._class_ids.take(label),
+        mask=pa.array(answers._for_all_tasks(np.zeros(len(sizes), bool), True)),
     )
 
 

@@ -16,8 +16,9 @@ from ...._core.crowd import Crowd
 from ...._core.engine import Engine
 from ...._core.partitioned import AnyCrowd
 from ..inference.links import logit
+from ..inference.rows import Compact, Given, is_wide
 from ..inference.shrunk import shrunk_skill
-from ..inference.votes import label_counts, require_table
+from ..inference.votes import label_counts
 from .confusions import Fit
 from .tempering import Tempering, independence, tested_tasks
 
@@ -28,9 +29,9 @@ _LEAST_ODDS = 1.01  # for an answer's own class: no worker counts against it
 
 def fit_accuracies(crowd: AnyCrowd, engine: Engine, weight: Floats, tempering: Tempering) -> Fit:
     m, k, history = crowd.n_workers, crowd.n_classes, crowd.history
-    if isinstance(crowd, Crowd):
-        require_table(crowd)
-    chunks = engine.split(crowd, work=8 + k // 8, sums=2 * m).map(_candidates, weight)
+    chunks = engine.split(crowd, work=8 if is_wide(crowd) else 8 + k // 8, sums=2 * m).map(
+        _candidates, weight
+    )
     given = crowd.total(label_counts) + _CLASS_PRIOR + (0 if history is None else history.mass)
     model = _Model(np.full(m, 0.7), given / given.sum(), weight)
     for _ in engine.track(range(_ROUNDS), "auto", _ROUNDS):
@@ -43,7 +44,10 @@ def fit_accuracies(crowd: AnyCrowd, engine: Engine, weight: Floats, tempering: T
     share = 0.0
     if (weight == 1).all() and (sample := tested_tasks(crowd)):
         share = independence(sample, model.shares, model.answer)
-    posterior = chunks.stack(_posterior, model, tempering, share)
+    if is_wide(crowd):
+        posterior = crowd.each(_compact, model, tempering, share)
+    else:
+        posterior = chunks.stack(_posterior, model, tempering, share)
     return Fit(posterior, model.accuracy, share, chunks.sum(_expected_errors, model))
 
 
@@ -111,13 +115,27 @@ def _expected_errors(chunk: _Chunk, model: _Model) -> float:
 
 
 def _posterior(chunk: _Chunk, model: _Model, tempering: Tempering, share: float) -> Floats:
-    """Only the evidence beyond that of one answer is tempered, as here a prior of 1/K is no guess."""
+    own, rest = _tempered(chunk, model, tempering, share)
+    posterior = np.outer(rest, model.shares)
+    posterior[owners(chunk.start), chunk.label] = own
+    return posterior
+
+
+def _compact(crowd: Crowd, model: _Model, tempering: Tempering, share: float) -> Compact:
+    chunk = _candidates(crowd, model.weight)
+    own, rest = _tempered(chunk, model, tempering, share)
+    return Compact(Given(chunk.start, chunk.label), own, rest, model.shares)
+
+
+def _tempered(
+    chunk: _Chunk, model: _Model, tempering: Tempering, share: float
+) -> tuple[Floats, Floats]:
+    """As `_chances`. Only the evidence beyond that of one answer is tempered, as here a prior of 1/K
+    is no guess."""
     crowd, logs, task = chunk.crowd, _evidence(chunk, model), owners(chunk.start)
     power = tempering._replace(power=1).powers(crowd, model.accuracy, model.weight)[task]
     base = -np.log(model.shares)[chunk.label]
     tempered = np.where(logs > base, base + tempering.power * power * (logs - base), logs)
     (own, rest), (free, free_rest) = (_chances(chunk, x, model.shares) for x in (tempered, logs))
     free_share = np.where(crowd.task_sizes > 1, share, 1.0)  # a lone answer is not tempered
-    posterior = np.outer(rest + free_share * (free_rest - rest), model.shares)
-    posterior[task, chunk.label] = own + free_share[task] * (free - own)
-    return posterior
+    return own + free_share[task] * (free - own), rest + free_share * (free_rest - rest)

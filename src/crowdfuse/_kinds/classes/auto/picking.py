@@ -13,6 +13,7 @@ from ...._core.crowd import Crowd
 from ...._core.gold_sample import DOUBTFUL, EASY, LEVEL, Z, gold_mask, rank_score
 from ...._core.partitioned import AnyCrowd
 from ..inference.crowds import gold_of, is_multi_label
+from ..inference.rows import FEW_CLASSES, compact_shares
 from ..inference.votes import TIE, best_class, best_labels, confidence_of, gold_record, vote_shares
 
 CORRECTIONS = "nearly all ones that the answers get wrong"
@@ -96,6 +97,8 @@ def _unusual(crowd: AnyCrowd, posterior: PerTask, sums: _Sums, least_error: floa
 
 
 def _vote_confidence(crowd: Crowd) -> Floats:
+    if crowd.n_classes > FEW_CLASSES and not is_multi_label(crowd):
+        return compact_shares(crowd.without_gold()).top.most
     return _confidence(crowd, vote_shares(crowd))
 
 

@@ -9,6 +9,7 @@ from ...._core.crowd import Crowd
 from ...._core.engine import Engine
 from ...._core.estimator import Estimate, Settings
 from ...._core.partitioned import AnyCrowd
+from ..inference.rows import Rewritten, Rows, Table
 from ..inference.votes import MOST_LONE, n_lone, overruled_by
 from .confusions import fit_confusions, suits_confusions
 from .many_classes import fit_accuracies
@@ -46,16 +47,23 @@ def single_labels(
             n_checked += crowd.history.evidence[:, 0].sum()
         posterior = hard.each(_with_lone, posterior, n_checked / (n_checked + _UNCHECKED_WORTH))
     if soft:
-        posterior = with_probabilities(crowd, posterior, fit.accuracy, weight)
+        posterior = with_probabilities(crowd, crowd.each(_whole, posterior), fit.accuracy, weight)
         steps.append("used the answers' own probabilities")
     if crowd.side is not None:
+        posterior = crowd.each(_whole, posterior)
         posterior, step = with_side_data(crowd, engine, posterior, fit.accuracy, settings.seed)
         steps.append(step)
     return Estimate(posterior, fit.accuracy, least_error=fit.least_errors / crowd.n_tasks), steps
 
 
-def _with_lone(crowd: Crowd, posterior: Floats, known: float) -> Floats:
+def _whole(_: Crowd, posterior: Table) -> Floats:
+    return np.asarray(posterior)
+
+
+def _with_lone(crowd: Crowd, posterior: Table, known: float) -> Table:
     """In place. What the model says of a lone answer counts as far as its workers are `known`."""
+    if isinstance(posterior, Rows):
+        return Rewritten(_with_lone, crowd, posterior, known, only=crowd.task_sizes == 1)
     for run in crowd.runs():
         lone, rows = np.flatnonzero(run.task_sizes == 1), posterior[run.task_span]
         said = run.label[run.task_start[lone]]
@@ -74,11 +82,19 @@ def _with_chance(rows: Floats, label: Array, chance: Floats | float) -> Floats:
     return rows
 
 
-def keep_unanimous_labels(crowd: Crowd, posterior: Floats) -> Floats:
+def keep_unanimous_labels(crowd: Crowd, posterior: Table) -> Table:
     """In place. Where a model would overturn a unanimous task, the most that it may do is cast doubt.
 
     A lone answer, which nothing checks, is never near certain.
     """
+    if isinstance(posterior, Rows):
+        top, first = posterior.top, crowd.task_start[:-1]
+        said = np.minimum.reduceat(crowd.label, first)
+        only = (said == np.maximum.reduceat(crowd.label, first)) & (
+            (top.best != said) | (top.chance < 0.51)
+        )
+        only |= (crowd.task_sizes == 1) & (top.most > MOST_LONE)
+        return Rewritten(keep_unanimous_labels, crowd, posterior, only=only)
     for run in crowd.runs():
         first, rows = run.task_start[:-1], posterior[run.task_span]
         lone = np.flatnonzero(run.task_sizes == 1)

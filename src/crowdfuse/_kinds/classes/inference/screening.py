@@ -20,6 +20,7 @@ from ...._core.engine import Engine
 from ...._core.partitioned import AnyCrowd
 from .crowds import is_multi_label, label_crowd, n_rejections, votes_of
 from .families import Family, exact_copies
+from .rows import class_mass
 from .shrunk import one_coin
 from .votes import gold_codes, label_counts, split_votes
 from .worker_pairs import Pairs, alike_pairs, components
@@ -232,7 +233,7 @@ def _overlaps(crowd: Crowd, insiders: Mask, outsiders: Mask) -> tuple[_Overlap, 
 
 
 def _mass(_: Crowd, proba: Floats) -> Floats:
-    return np.ones(len(proba)) @ proba
+    return class_mass(proba, np.ones(len(proba)))
 
 
 def _lift(crowd: Crowd, proba: Floats, odds: Floats, base: Floats) -> Floats:

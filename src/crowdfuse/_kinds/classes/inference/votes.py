@@ -13,9 +13,10 @@ from ...._core.crowd import Crowd
 from ...._core.engine import Engine
 from ...._core.partitioned import AnyCrowd
 from .crowds import is_multi_label, label_crowd, votes_of
+from .rows import TIE as TIE
+from .rows import Rows
 
 MOST_LONE = 0.89  # the confidence that the default allows a lone answer
-TIE = 1e-9  # probabilities this close are equal: the order of a sum must not pick a label
 
 
 def split_votes(crowd: AnyCrowd, engine: Engine) -> Chunks[Crowd]:
@@ -27,7 +28,8 @@ def require_table(crowd: Crowd) -> None:
     require_memory(
         2 * crowd.n_tasks * crowd.n_classes,
         f"a table of {crowd.n_tasks:,} tasks by {crowd.n_classes:,} classes",
-        "check that the label column holds labels, or aggregate the tasks in parts",
+        "check that the label column holds labels, or aggregate fewer tasks at a time. For single"
+        " labels, --method auto and majority do without it, unless --soft or --order is given",
     )
 
 
@@ -161,6 +163,8 @@ def _said(crowd: Crowd, label: int) -> Codes:
 
 def best_class(proba: Floats, tolerance: float = TIE) -> tuple[Array, Mask]:
     """Each task's likeliest class, the first in class order on a tie, and whether it was tied."""
+    if isinstance(proba, Rows) and tolerance == TIE:
+        return proba.top.best, proba.top.tied
     best, n_tied = np.empty((2, len(proba)), np.int32)
     kernels.choose_classes(np.ascontiguousarray(proba), tolerance, best, n_tied)
     return best, n_tied > 1
@@ -184,4 +188,6 @@ def confidence_of(proba: Floats, multi_label: bool) -> Floats:
     """The probability of the likeliest class, or of the whole likeliest set."""
     if multi_label:
         return np.maximum(proba, 1 - proba).prod(axis=1)
+    if isinstance(proba, Rows):
+        return proba.top.most
     return proba[np.arange(len(proba)), proba.argmax(axis=1)]

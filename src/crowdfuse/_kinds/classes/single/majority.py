@@ -11,6 +11,7 @@ from ...._core.estimator import Estimate
 from ...._core.partitioned import AnyCrowd
 from ..inference.crowds import ClassMethod, is_multi_label
 from ..inference.posterior import start_shares
+from ..inference.rows import compact_shares, is_wide
 from ..inference.votes import best_labels, set_agreement, split_votes, winning_answers
 
 
@@ -37,7 +38,7 @@ class MajorityVote(ClassMethod):
     _scales = True
 
     def _fit(self, crowd: AnyCrowd, engine: Engine) -> Estimate:
-        shares = crowd.each(start_shares)
+        shares = crowd.each(compact_shares if is_wide(crowd) else start_shares)
         if is_multi_label(crowd):
             both, either = crowd.total(_matches, shares)
             return Estimate(shares, np.divide(both, either, np.ones(len(both)), where=either > 0))

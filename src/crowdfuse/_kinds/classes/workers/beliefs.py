@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,54 +18,31 @@ from ...._core.partitioned import AnyCrowd
 from ..inference import shrunk
 from ..inference.cells import with_cells
 from ..inference.crowds import gold_of, is_multi_label, n_rejections, votes_of, with_gold_rows
+from ..inference.rows import FEW_CLASSES
 from ..inference.screening import without
 from ..inference.votes import vote_counts, vote_shares
+from .sums import SURE, BeliefSums, of_given, of_tables
 
 _BLOCK = 2**17  # answers times classes
 _ROUNDS = 15  # of EM, for label sets
 _PRIOR = 5.0  # chances to tick, at the crowd's rates, that each worker is credited with
-_SURE = 0.6  # belief from which another label counts as a mistake
-
-
-class BeliefSums(NamedTuple):
-    """Sums over each worker's answers that can be judged. q is the belief in a class or label from
-    gold or the task's other answers alone, and a is 1 if the worker gave it."""
-
-    n_judged: Floats  # (m,)
-    cast: Floats  # (m, k) answers that take a stand on it
-    q: Floats  # (m, k)
-    a: Floats  # (m, k)
-    qq: Floats  # (m, k)
-    qa: Floats  # (m, k)
-    right: Floats  # (m, k) given, and believed
-    steps: Floats  # (m, 2) with s the expected class number under q: s^2, and s times the one given
-    wrong: Tally  # by (worker, the one believed but not given, the one given instead); k is "none"
-
-    def with_rows(self, workers: Mask, other: BeliefSums) -> BeliefSums:
-        """With the `other` sums for some workers."""
-        per_worker = (self.q.shape[1] + 1) ** 2
-        ours = ~workers[self.wrong.keys // per_worker]
-        theirs = workers[other.wrong.keys // per_worker]
-        wrong = Tally(self.wrong.keys[ours], self.wrong.sums[ours])
-        wrong += Tally(other.wrong.keys[theirs], other.wrong.sums[theirs])
-        arrays: Any = (
-            np.where(workers, b.T, a.T).T for a, b in zip(self[:-1], other[:-1], strict=True)
-        )
-        return BeliefSums(*arrays, wrong)  # type: ignore[call-arg]
 
 
 def belief_sums(crowd: AnyCrowd, aside: Mask, engine: Engine, ordered: bool) -> BeliefSums:
     """Workers who are set `aside` are judged, but judge nobody."""
     m, k = crowd.n_workers, crowd.n_classes
-    require_memory(16 * m * k, f"judging {m:,} workers on {k:,} classes", "use fewer classes")
     trusted = without(crowd, aside)
+    if k > FEW_CLASSES and not is_multi_label(crowd) and not shrunk.confusions_are_small(trusted):
+        by_odds, belief = _by_odds(trusted, engine)
+        return of_given(crowd, belief, by_odds, aside)
+    require_memory(16 * m * k, f"judging {m:,} workers on {k:,} classes", "use fewer classes")
     model, belief = (
         _of_sets(trusted, engine)
         if is_multi_label(crowd)
         else _of_classes(trusted, engine, ordered)
     )
     chunks = engine.split(crowd, work=16 * k, sums=6 * m * k)
-    return chunks.sum(_belief_sums, model, belief, aside)
+    return of_tables(*chunks.sum(_belief_sums, model, belief, aside))
 
 
 class _Classes(NamedTuple):
@@ -105,12 +82,16 @@ def _of_classes(crowd: AnyCrowd, engine: Engine, ordered: bool) -> tuple[_Classe
     if k == 1:
         return _Classes(np.empty(0), np.empty(0), np.ones(crowd.n_workers)), crowd.each(vote_shares)
     if not shrunk.confusions_are_small(crowd):
-        fit = shrunk.one_coin(crowd, engine)
-        odds = fit.skill / (1 - fit.skill) * (k - 1)
-        return _Classes(np.empty(0), np.empty(0), odds), fit.posterior
+        odds, belief = _by_odds(crowd, engine)
+        return _Classes(np.empty(0), np.empty(0), odds), belief
     model = shrunk.confusions(crowd, engine, ordered)
     table = np.vstack([model.table, np.ones(k)])  # the last row is for answers that do not count
-    return _Classes(model.cells.keys, table), model.estimate().posterior
+    return _Classes(model.cells.keys, table), model.posterior(crowd)
+
+
+def _by_odds(crowd: AnyCrowd, engine: Engine) -> tuple[Floats, PerTask]:
+    fit = shrunk.one_coin(crowd, engine)
+    return fit.skill / (1 - fit.skill) * (crowd.n_classes - 1), fit.posterior
 
 
 def _of_sets(crowd: AnyCrowd, engine: Engine) -> tuple[_Sets, PerTask]:
@@ -167,7 +148,10 @@ def vote_matrix(crowd: Crowd, value: int) -> Floats:
     return matrix
 
 
-def _belief_sums(chunk: Crowd, model: _Classes | _Sets, belief: Floats, aside: Mask) -> BeliefSums:
+def _belief_sums(
+    chunk: Crowd, model: _Classes | _Sets, belief: Floats, aside: Mask
+) -> tuple[Floats, Floats, Floats, Tally]:
+    """The arguments of `of_tables`."""
     m, k = chunk.n_workers, chunk.n_classes
     n_judged = np.zeros(m)
     sums, steps = np.zeros((6, m, k)), np.zeros((m, 2))
@@ -176,7 +160,7 @@ def _belief_sums(chunk: Crowd, model: _Classes | _Sets, belief: Floats, aside: M
         crowd = chunk.tasks_in(span)
         counted, said = ~aside[crowd.worker], vote_matrix(crowd, 1)
         judged = (crowd.by_task(counted) + crowd.has_gold)[crowd.task] > counted
-        q = model.others(crowd, belief[crowd.task_span], said, counted)
+        q = model.others(crowd, np.asarray(belief[crowd.task_span]), said, counted)
         cast = np.ones(said.shape)
         if isinstance(model, _Sets) and model.explicit:
             cast = said + vote_matrix(crowd, -1)
@@ -185,19 +169,19 @@ def _belief_sums(chunk: Crowd, model: _Classes | _Sets, belief: Floats, aside: M
         rows = np.flatnonzero(judged).astype(np.int32)
         worker = crowd.worker[rows]
         ones = np.ones(len(rows))
-        believed = q >= _SURE
+        believed = q >= SURE
         for total, table in zip(
             sums, (cast, q, said, q * q, q * said, believed * said), strict=True
         ):
             kernels.add_sparse_dot(worker, rows, ones, table, total, k)
-        missed, added = believed & (said == 0), (said > 0) & (q <= 1 - _SURE)
+        missed, added = believed & (said == 0), (said > 0) & (q <= 1 - SURE)
         if not is_multi_label(crowd):
             added &= missed.any(axis=1)[:, None]
             step = q @ np.arange(k, dtype=float)
             products = np.column_stack([step * step, step * crowd.label])
             kernels.add_sparse_dot(worker, rows, ones, products, steps, 2)
         mistakes.append(_mistakes(worker, missed[rows], added[rows]))
-    return BeliefSums(n_judged, *sums, steps=steps, wrong=Tally.of(np.concatenate(mistakes)))  # type: ignore[misc]
+    return n_judged, sums, steps, Tally.of(np.concatenate(mistakes))
 
 
 def _mistakes(worker: Array, missed: Mask, added: Mask) -> Array:

@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...._base.lazy import special
+from ...._base.lazy import sparse, special
 from ...._base.types import Array, Floats, Mask
+from ...._core.chunks import Tally
+from ..inference.rows import row_spans
 from ..inference.screening import Screening
-from .beliefs import BeliefSums
+from .sums import BeliefSums
 
 _COPYING_CHANCE = 1e-7  # that independent workers would differ so rarely
 _FOLLOWING = 0.3  # the correlation with the others on a scale, from which a worker is not random
@@ -39,15 +41,14 @@ def favourite_mistakes(sums: BeliefSums) -> Mistakes:
 
 def swaps(sums: BeliefSums) -> Mistakes:
     """Two classes that a worker gives each in the other's place, far more often than in their own."""
-    k, keys = sums.q.shape[1], sums.wrong.keys
+    k = sums.n_classes
     mistakes = _mistakes(sums)
     worker, true, given, there = mistakes = mistakes.where(
         (mistakes.true < mistakes.given) & (mistakes.given < k)
     )
     reverse = (worker * (k + 1) + given) * (k + 1) + true
-    place = np.minimum(np.searchsorted(keys, reverse), len(keys) - 1)
-    back = np.where(keys[place] == reverse, sums.wrong.sums[place], 0)
-    right = sums.right[worker, true], sums.right[worker, given]
+    back = _found(sums.wrong, reverse)
+    right = _found(sums.right, worker * k + true), _found(sums.right, worker * k + given)
     wrong, right_in_all = there + back, right[0] + right[1]
     clear = wrong - right_in_all > 3 * np.sqrt(wrong + right_in_all)
     both_ways = (np.minimum(there, back) >= 2) & (there > right[0]) & (back > right[1])
@@ -58,13 +59,18 @@ def swaps(sums: BeliefSums) -> Mistakes:
     )
 
 
+def _found(tally: Tally, keys: Array) -> Array:
+    """0 for a key that it lacks."""
+    place = np.searchsorted(tally.keys, keys)
+    return np.append(tally.sums, 0)[place] * (np.append(tally.keys, -1)[place] == keys)
+
+
 def on_scale(sums: BeliefSums) -> tuple[Floats, Mask]:
     """For ordered classes: (the steps by which a worker surely lies above the usual one, or 0; whether
     their answers rise with the others')."""
-    steps, n = np.arange(sums.q.shape[1], dtype=float), np.maximum(sums.n_judged, 1)
-    given, believed = sums.a @ steps / n, sums.q @ steps / n
-    own, theirs = sums.a @ steps**2 / n - given**2, sums.steps[:, 0] / n - believed**2
-    covariance = sums.steps[:, 1] / n - given * believed
+    n = np.maximum(sums.n_judged, 1)
+    given, believed, own, theirs, both = sums.steps.T / n
+    own, theirs, covariance = own - given**2, theirs - believed**2, both - given * believed
     correlation = covariance / np.sqrt(np.maximum(own * theirs, 1e-12))
     follows = correlation > np.maximum(_FOLLOWING, 2.5 / np.sqrt(n))
     if not follows.any():
@@ -78,9 +84,8 @@ def copies(screening: Screening, sums: BeliefSums, skill: Floats) -> tuple[Array
     """(worker, their double, tasks shared, tasks agreed), for pairs who agree more than two workers
     of their skill could. Who copied whom cannot be told, so both are named."""
     first, second, shared, agreed = screening.pairs
-    rate = sums.a / np.maximum(sums.cast, 1)
     s, t = skill[first], skill[second]
-    by_habit = np.einsum("pk,pk->p", rate[first], rate[second])
+    by_habit = _alike_by_habit(sums, first, second)
     alike = np.clip(
         np.maximum(s * t + (1 - s) * (1 - t), np.maximum(by_habit, screening.chance)), 0, 1
     )
@@ -96,7 +101,21 @@ def copies(screening: Screening, sums: BeliefSums, skill: Floats) -> tuple[Array
     return first[pairs], second[pairs], shared[pairs].astype(int), agreed[pairs].astype(int)
 
 
+def _alike_by_habit(sums: BeliefSums, first: Array, second: Array) -> Floats:
+    """The chance that two workers' answers to different tasks are equal."""
+    if not len(first):
+        return np.zeros(0)
+    m, k = len(sums.n_judged), sums.n_classes
+    rate = sparse.csr_array((sums.rate.sums, np.divmod(sums.rate.keys, k)), (m, k))
+    return np.concatenate(
+        [
+            (rate[first[run]] * rate[second[run]]).sum(axis=1)
+            for run in row_spans(len(first), k // 8 + 1)
+        ]
+    )
+
+
 def _mistakes(sums: BeliefSums) -> Mistakes:
-    rest, given = np.divmod(sums.wrong.keys, sums.q.shape[1] + 1)
-    worker, true = np.divmod(rest, sums.q.shape[1] + 1)
+    rest, given = np.divmod(sums.wrong.keys, sums.n_classes + 1)
+    worker, true = np.divmod(rest, sums.n_classes + 1)
     return Mistakes(worker, true, given, sums.wrong.sums)

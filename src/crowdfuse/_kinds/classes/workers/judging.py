@@ -18,9 +18,10 @@ from ..auto.trusted import with_verdicts
 from ..inference.screening import Screening, screen
 from ..inference.votes import gold_record
 from . import habits
-from .beliefs import BeliefSums, belief_sums
+from .beliefs import belief_sums
 from .departures import departures
 from .skill import Skill, at_random, beside_gold, evidence, skill
+from .sums import BeliefSums
 
 _MOST_APART = 6  # families that get a fit of their own; more share those
 

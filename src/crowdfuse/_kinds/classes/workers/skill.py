@@ -13,7 +13,7 @@ import numpy as np
 
 from ...._base.lazy import special
 from ...._base.types import Floats, Mask
-from .beliefs import BeliefSums
+from .sums import BeliefSums
 
 LEVEL = 0.9  # of the interval
 _PRIOR_ANSWERS = 2.0  # halfway between chance and perfect, so that one lucky answer ranks low
@@ -40,12 +40,11 @@ def evidence(sums: BeliefSums, multi_label: bool) -> Floats:
 
     For label sets the last two count labels: those given and true, and those that are only one.
     """
-    covariance, spread = _moments(sums)
-    spread, doubt = spread.sum(axis=1), (sums.q - sums.qq).sum(axis=1)
+    covariance, spread, doubt = sums.covariance, sums.spread, sums.doubt
     usual = (covariance.sum() + 0.5) / (spread.sum() + 1)
     slope = np.clip((covariance + _SLOPE_PULL * usual) / (spread + _SLOPE_PULL), -1, 1)
-    n_true, n_given = sums.q.sum(axis=1), sums.a.sum(axis=1)
-    hits = np.clip(sums.qa.sum(axis=1) + slope * doubt, 0, np.minimum(n_true, n_given))
+    n_true, n_given = sums.q, sums.a
+    hits = np.clip(sums.qa + slope * doubt, 0, np.minimum(n_true, n_given))
     trials = n_true + n_given - hits if multi_label else n_given
     # Kept from 0 and 1, where the binomial variance that divides the noise would vanish.
     share = np.clip((hits + 1) / (trials + 2), 0.1, 0.9)
@@ -107,10 +106,8 @@ def at_random(sums: BeliefSums, ignored: Mask) -> Mask:
 
     How common either kind is, and how good the honest are, is fitted to this crowd.
     """
-    covariance, spread = _moments(sums)
-    rate, k = sums.a / np.maximum(sums.cast, 1), spread.shape[1]
-    variance = (spread * rate * (1 - rate)).sum(axis=1) * k / max(k - 1, 1)
-    spread = spread.sum(axis=1)
+    covariance, spread, k = sums.covariance, sums.spread, sums.n_classes
+    variance = sums.noise * k / max(k - 1, 1)
     tested = ~ignored & (sums.n_judged >= _LEAST_JUDGED) & (spread > 1) & (variance > 0)
     if not tested.any():
         return tested
@@ -127,10 +124,3 @@ def at_random(sums: BeliefSums, ignored: Mask) -> Mask:
         honest = special.expit(odds / 2 - special.logit(share))
     tested[tested] = (honest < _DOUBTED) & (slope < mean / 2)
     return tested
-
-
-def _moments(sums: BeliefSums) -> tuple[Floats, Floats]:
-    """(m,) the covariance of answers and beliefs, and (m, k) the beliefs' variance, both as sums."""
-    mean = sums.q / np.maximum(sums.cast, 1)
-    covariance = (sums.qa - mean * sums.a).sum(axis=1)
-    return covariance, np.maximum(sums.qq - mean * sums.q, 0)
