@@ -162,6 +162,11 @@ class _Classes(Kind):
 
     def gold_values(self, crowd: Crowd) -> Floats:
         gold = gold_of(crowd)[crowd.has_gold]
+        require_memory(
+            8 * len(gold) * crowd.n_classes,
+            f"working with {len(gold):,} gold tasks in {crowd.n_classes:,} classes",
+            "give fewer gold tasks",
+        )
         return 1.0 * (gold if self.multi_label else gold[:, None] == np.arange(crowd.n_classes))
 
     def is_right(self, predicted: Floats, truth: Floats) -> Mask:

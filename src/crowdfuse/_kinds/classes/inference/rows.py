@@ -23,7 +23,7 @@ from .crowds import gold_of, is_multi_label
 TIE = 1e-9  # probabilities this close are equal: the order of a sum must not pick a label
 FEW_CLASSES = 64  # up to which plain tables are the faster
 _SMALL_TABLE = 2**23  # cells
-_RUN = 2**17  # cells that are made at once
+_RUN = 2**18  # cells that are made at once
 
 
 def is_wide(crowd: AnyCrowd) -> bool:
@@ -48,6 +48,7 @@ class Rows:
 
     shape: tuple[int, int]
     top: Top
+    shares: Floats  # (n_classes,) the prior, which orders the classes that a task was not given
 
     def dense(self, tasks: Array) -> Floats:
         """A new plain table of a few tasks, in increasing order."""
@@ -214,6 +215,7 @@ class Rewritten(Rows):
         self._step, self._source, self._args = step, source, args
         self._only = np.ones(len(source), bool) if only is None else only
         self.shape, self.top = source.shape, Top(*(column.copy() for column in source.top))
+        self.shares = source.shares
         self._find_top(np.flatnonzero(self._only))
 
     def dense(self, tasks: Array) -> Floats:
@@ -238,7 +240,7 @@ class _Some(Rows):
 
     def __init__(self, whole: Rows, tasks: Array) -> None:
         self._whole, self._tasks = whole, np.flatnonzero(tasks) if tasks.dtype == bool else tasks
-        self.shape = len(self._tasks), whole.shape[1]
+        self.shape, self.shares = (len(self._tasks), whole.shape[1]), whole.shares
         self.top = Top(*(column[self._tasks] for column in whole.top))
 
     def dense(self, tasks: Array) -> Floats:
