@@ -37,6 +37,7 @@ from ...._core.crowd import Crowd
 from ...._core.gold_sample import gold_mask
 from ...._core.partitioned import AnyCrowd
 from ..inference.crowds import gold_of, is_multi_label, votes_of
+from ..inference.folding import Folded, Levels
 from ..inference.history import Taught
 from ..inference.lesson import bare, together
 from ..inference.links import expit, logit, softmax
@@ -341,24 +342,37 @@ def _followed(
     return following, _with_followed(gold, proba, share, accuracy)
 
 
-def _with_followed(crowd: Crowd, proba: Floats, share: Floats, accuracy: Floats) -> Floats:
+def _with_followed(
+    crowd: Crowd, proba: Floats, share: Floats, accuracy: Floats, k: int = 0
+) -> Floats:
     """A followed answer is right at its `accuracy`, and else the other classes keep their odds."""
-    proba = (proba + _FLOOR) / (1 + _FLOOR * proba.shape[1])
+    proba = (proba + _FLOOR) / (1 + _FLOOR * (k or proba.shape[1]))
     wrong = share * (1 - accuracy) / (1 - proba[crowd.task, crowd.label])
     kept = (1 - crowd.by_task(share - wrong))[:, None] - _votes(crowd, wrong)
     mixed = np.maximum(kept, 0) * proba + _votes(crowd, share * accuracy)
     return mixed / mixed.sum(axis=1, keepdims=True)
 
 
-def _corrected_rows(crowd: Crowd, proba: Floats, correction: _Correction) -> Floats:
+def _corrected_rows(
+    crowd: Crowd, proba: Floats, correction: _Correction, levels: Levels | None = None
+) -> Floats:
+    """With `levels`, the work is done on folded rows."""
+    k, folded = crowd.n_classes, Folded.of(crowd, proba, levels) if levels else None
+    if folded:
+        crowd, proba = folded.crowd, folded.rows
+
+    def scaled(rows: Floats) -> Floats:
+        return rows / (rows * folded.count).sum(axis=1, keepdims=True) if folded else rows
+
     (alpha, beta, *gamma), standing, following, record, trust, plain, power = correction
     multi, worker = is_multi_label(crowd), crowd.worker
     logits = alpha * _logs(proba, multi) + (gamma or 0) + beta * _record(crowd, standing[worker])
-    new = expit(logits) if multi else softmax(logits)
+    new = expit(logits) if multi else scaled(softmax(logits))
     if following.any():
-        new = _with_followed(crowd, new, following[worker], _accuracy(*record)[worker])
-    new = trust * new + (1 - trust) * _raised(proba, plain, multi)
-    return new if power == 1 else _raised(new, power, multi)
+        new = scaled(_with_followed(crowd, new, following[worker], _accuracy(*record)[worker], k))
+    new = trust * new + (1 - trust) * scaled(_raised(proba, plain, multi))
+    new = new if power == 1 else scaled(_raised(new, power, multi))
+    return folded.unfolded(new) if folded else new
 
 
 def _n_changed(old: Floats, new: Floats, multi: bool) -> int:
@@ -370,16 +384,27 @@ def _n_changed(old: Floats, new: Floats, multi: bool) -> int:
 def _changes(crowd: Crowd, posterior: Floats, correction: _Correction) -> int:
     """Tasks whose result the correction changes."""
     runs, multi = crowd_runs(crowd, posterior), is_multi_label(crowd)
-    return sum(_n_changed(old, _corrected_rows(run, old, correction), multi) for run, old in runs)
+    levels = Levels.of(posterior.shares) if isinstance(posterior, Rows) else None
+    return sum(
+        _n_changed(old, _corrected_rows(run, old, correction, levels), multi) for run, old in runs
+    )
 
 
 def _applied(
-    crowd: Crowd, posterior: Table, correction: _Correction, row: Array, left_out: Floats
+    crowd: Crowd,
+    posterior: Table,
+    correction: _Correction,
+    row: Array,
+    left_out: Floats,
+    levels: Levels | None = None,
 ) -> Table:
     """In place."""
     if isinstance(posterior, Rows):
-        return Rewritten(_applied, crowd, posterior, correction, ByTask(row), left_out)
+        levels = Levels.of(posterior.shares)
+        return Rewritten(_applied, crowd, posterior, correction, ByTask(row), left_out, levels)
     for run in crowd.runs():
-        posterior[run.task_span] = _corrected_rows(run, posterior[run.task_span], correction)
+        posterior[run.task_span] = _corrected_rows(
+            run, posterior[run.task_span], correction, levels
+        )
     posterior[row >= 0] = left_out[row[row >= 0]]
     return posterior
