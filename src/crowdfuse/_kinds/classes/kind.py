@@ -157,7 +157,7 @@ class _Classes(Kind):
         sums, k = np.zeros((n, posterior.shape[1])), posterior.shape[1]
         for span, rows in plain_runs(posterior):
             own, row = group[span].astype(np.int32), np.arange(len(rows), dtype=np.int32)
-            kernels.add_sparse_dot(own, row, counted[span] * 1.0, rows, sums, k)
+            kernels.add_sparse_dot(own, row, counted[span].astype(float), rows, sums, k)
         return sums
 
     def gold_values(self, crowd: Crowd) -> Floats:

@@ -35,7 +35,7 @@ class Folded(NamedTuple):
 
     crowd: Crowd  # whose labels are those columns
     rows: Floats
-    count: Floats  # the classes that each cell stands for
+    worth: Floats  # the classes that each cell stands for
     levels: Levels
     given: tuple[Array, Array, Array]  # task, class and column
 

@@ -214,7 +214,7 @@ class Rewritten(Rows):
         self._crowd = replace(crowd, side=None, history=None, first_task=0, first_answer=0)
         self._step, self._source, self._args = step, source, args
         self._only = np.ones(len(source), bool) if only is None else only
-        self.shape, self.top = source.shape, Top(*(column.copy() for column in source.top))
+        self.shape, self.top = source.shape, Top._make(column.copy() for column in source.top)
         self.shares = source.shares
         self._find_top(np.flatnonzero(self._only))
 
@@ -241,7 +241,7 @@ class _Some(Rows):
     def __init__(self, whole: Rows, tasks: Array) -> None:
         self._whole, self._tasks = whole, np.flatnonzero(tasks) if tasks.dtype == bool else tasks
         self.shape, self.shares = (len(self._tasks), whole.shape[1]), whole.shares
-        self.top = Top(*(column[self._tasks] for column in whole.top))
+        self.top = Top._make(column[self._tasks] for column in whole.top)
 
     def dense(self, tasks: Array) -> Floats:
         return self._whole.dense(self._tasks[tasks])

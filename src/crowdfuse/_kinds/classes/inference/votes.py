@@ -29,7 +29,7 @@ def require_table(crowd: Crowd) -> None:
         2 * crowd.n_tasks * crowd.n_classes,
         f"a table of {crowd.n_tasks:,} tasks by {crowd.n_classes:,} classes",
         "check that the label column holds labels, or aggregate fewer tasks at a time. For single"
-        " labels, --method auto and majority do without it, unless --soft or --order is given",
+        " labels, --method auto and majority do without it, unless --soft is given",
     )
 
 

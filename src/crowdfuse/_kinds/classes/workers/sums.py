@@ -46,7 +46,7 @@ class BeliefSums(NamedTuple):
             return kept + Tally(theirs.keys[take], theirs.sums[take])
 
         k = self.n_classes
-        arrays = (np.where(workers, b.T, a.T).T for a, b in zip(self[:9], other[:9], strict=True))  # type: ignore[attr-defined]
+        arrays = (np.where(workers, b.T, a.T).T for a, b in zip(self[:9], other[:9], strict=True))
         tallies = map(tally, self[9:12], other[9:12], (k, k, (k + 1) ** 2))
         return BeliefSums._make([*arrays, *tallies, k])
 
