@@ -108,7 +108,7 @@ def estimates(
     kind, names = answers._kind, groups.names if groups else [None]
     posterior, stakes = kind.steadied(answers._crowd, posterior)
     sizes, sums, at_stake, *pieces = answers._total(_sums, posterior, stakes, groups)
-    own, truth, group = map(np.concatenate, pieces)
+    own, truth, group = (rows[0] if len(rows) == 1 else np.concatenate(rows) for rows in pieces)
     predicted = kind.predicted(own if left_out is None else left_out)
     np.add.at(sums, group, predicted)
     if groups and not sizes[:-1].any():
@@ -118,7 +118,7 @@ def estimates(
     rows: list[tuple[Any, ...]] = []
     worth, n_thin, least = 0.0, 0, _LEAST_FOR_SHARES if shares else _LEAST_FOR_MEAN
     for g in np.flatnonzero(sizes):
-        y, f = truth[group == g], predicted[group == g]
+        y, f = (truth[group == g], predicted[group == g]) if groups else (truth, predicted)
         if len(y) == sizes[g]:
             figures = [(mean, mean, mean) for mean in y.mean(axis=0).tolist()]
         elif len(y) < least:

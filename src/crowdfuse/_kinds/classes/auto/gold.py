@@ -362,7 +362,7 @@ def _corrected_rows(
         crowd, proba = folded.crowd, folded.rows
 
     def scaled(rows: Floats) -> Floats:
-        return rows / (rows * folded.count).sum(axis=1, keepdims=True) if folded else rows
+        return rows / (rows * folded.worth).sum(axis=1, keepdims=True) if folded else rows
 
     (alpha, beta, *gamma), standing, following, record, trust, plain, power = correction
     multi, worker = is_multi_label(crowd), crowd.worker
