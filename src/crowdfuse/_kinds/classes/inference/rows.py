@@ -75,6 +75,10 @@ class Rows:
             table[span] = rows
         return table
 
+    def copy(self) -> Rows:
+        """Nothing writes to it."""
+        return self
+
     def argmax(self, axis: int) -> Codes:
         return self.top.argmax
 
