@@ -11,6 +11,7 @@ from ..._base.backend import kernels
 from ..._base.errors import listed, warn
 from ..._base.groups import offsets
 from ..._base.lazy import pa, pc, sparse
+from ..._base.memory import require_memory
 from ..._base.types import Array, Floats, Mask
 from ..._core.chunks import PerTask
 from ..._core.crowd import Crowd
