@@ -173,6 +173,14 @@ def test_our_own_output_is_no_gold_until_it_is_edited(method):
         assert (summary["n_gold"], summary["gold_sample"]) == (len(table), "picked")
 
 
+def test_a_constant_worker_is_flagged_on_less_evidence_than_sets_them_aside():
+    job = crowd(seeded(), m=100, each=5)
+    workers = fitted(job._replace(label=np.where(job.worker < 10, 0, job.label))).workers
+    flagged = [worker for worker, flag in column(workers, "flag").items() if flag == "constant"]
+    assert sum(workers["set_aside"].to_pylist()) < 9 <= len(flagged)
+    assert max(flagged) < 10
+
+
 def test_a_bloc_of_which_only_some_are_convicted():
     """Worker 2 copies the other two on a batch of its own, where nobody can witness against it."""
     job = crowd(seeded(), m=8, each=8, k=4, skill=(0.9, 0.9))

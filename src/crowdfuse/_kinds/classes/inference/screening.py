@@ -1,7 +1,7 @@
 """Workers whose answers would mislead any model that takes workers to be independent.
 
 Three rules name suspects: those who are constant, copy each other or answer at random. Each rule errs
-on some honest jobs, so every suspect is then heard in the same way, by `_convicted`.
+on some honest jobs, so every suspect is then heard in the same way, by `_heard`.
 """
 
 from __future__ import annotations
@@ -42,6 +42,7 @@ class Screening(NamedTuple):
     chance: float  # that two answers on different tasks are equal
     copies: list[Family]  # of workers who give the same answers, and are not set aside
     saw_gold: bool  # whether gold decided about a bloc
+    repeating: Mask  # constant, with witnesses who lean against them: enough for a flag
 
 
 def screen(crowd: AnyCrowd, engine: Engine) -> Screening:
@@ -53,18 +54,19 @@ def screen(crowd: AnyCrowd, engine: Engine) -> Screening:
     pairs = pairs.among(varies)
     shares = varied.total(label_counts) / varied.n_answers
     copying, on_gold = _copying_workers(plain, constant, pairs, engine)
-    convicted = on_gold | _convicted(plain, constant | copying, engine)
+    standing = _heard(plain, constant | copying, engine)
+    convicted, repeating = on_gold | (standing >= _CONVICTING), constant & (standing > 0)
     constant, copying, chance = constant & convicted, copying & convicted, float(shares @ shares)
     copies = exact_copies(varied, engine, pairs.among(~copying), chance)
-    return Screening(constant, copying, pairs, chance, copies, bool(on_gold.any()))
+    return Screening(constant, copying, pairs, chance, copies, bool(on_gold.any()), repeating)
 
 
-def _convicted(crowd: AnyCrowd, suspects: Mask, engine: Engine) -> Mask:
-    """The suspects whom the other workers clearly agree with less than with each other."""
+def _heard(crowd: AnyCrowd, suspects: Mask, engine: Engine) -> Floats:
+    """By how many standard errors the other workers agree less with each suspect than with each other."""
     if not suspects.any():
-        return suspects
+        return np.zeros(len(suspects))
     gap, square = split_votes(crowd, engine).sum(_witness_gaps, ~suspects).T
-    return (gap > 1e-9) & (gap >= _CONVICTING * np.sqrt(square) - 1e-9)
+    return np.round(gap / np.sqrt(np.maximum(square, 1e-6)), 6)
 
 
 def _witness_gaps(crowd: Crowd, witness: Mask) -> Floats:
@@ -107,7 +109,7 @@ def random_workers(crowd: AnyCrowd, engine: Engine) -> Mask:
         return np.zeros_like(random)
     # Workers who agree with each other are no spammers: they may be the ones who are right.
     kappa, spread = chunks.sum(_overlaps, random, random)[0].kappa()
-    return _convicted(crowd, random & (kappa < max(spread, _LEAST_KAPPA)), engine)
+    return _heard(crowd, random & (kappa < max(spread, _LEAST_KAPPA)), engine) >= _CONVICTING
 
 
 def _many_are_weak(crowd: AnyCrowd, engine: Engine) -> bool:

@@ -87,7 +87,7 @@ def _flags(
     """The most specific explanation of each worker's answers. `guessing` were set aside as random."""
     names, ids, sizes = answers.classes, answers.worker_ids, answers._crowd.worker_sizes
     flags = []
-    for w in np.flatnonzero(screening.constant):
+    for w in np.flatnonzero(screening.repeating):
         reason = f"gave one answer {sizes[w]:,} times, on tasks where others varied"
         flags.append(Flag(w, "constant", reason))
     for w, other, shared, agreed in zip(*habits.copies(screening, sums, scores.value), strict=True):
