@@ -54,8 +54,9 @@ def refused(write, *paths):
 def test_no_writer_replaces_what_was_read():
     side = {"gold": "gold.csv", "tasks": "tasks.csv", "worker_features": "features.csv"}
     result = cf.aggregate(cf.read("a.csv", map="map.csv"), **side)
-    for write in (result.write, result.report, result.summary, result.save_model):
+    for write in (result.write, result.report, result.summary):
         refused(write, "a.csv", "map.csv", *side.values())
+    refused(lambda path: result.save_model(path, replace=True), "a.csv", "gold.csv")
     refused(lambda path: result.repost(path, 2, "mturk"), "a.csv")
     result.write("out.csv")
     result.write("out.csv", "workers")

@@ -177,7 +177,7 @@ def test_a_constant_worker_is_flagged_on_less_evidence_than_sets_them_aside():
     job = crowd(seeded(), m=100, each=5)
     workers = fitted(job._replace(label=np.where(job.worker < 10, 0, job.label))).workers
     flagged = [worker for worker, flag in column(workers, "flag").items() if flag == "constant"]
-    assert sum(workers["set_aside"].to_pylist()) < 9 <= len(flagged)
+    assert sum(workers["set_aside"].to_pylist()) < len(flagged) == 10
     assert max(flagged) < 10
 
 

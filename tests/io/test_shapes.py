@@ -303,7 +303,8 @@ def test_a_folder_with_its_truth_or_labels(tmp_path):
     with pytest.warns(cf.InputWarning, match="truth.csv: left out"):
         result = cf.aggregate(tmp_path)
     assert result.workers["worker"].to_pylist() == ["ann", "bo"]
-    result.write((tmp_path / "truth.csv").rename(tmp_path / "labels.csv"))
+    (tmp_path / "truth.csv").unlink()
+    result.write(tmp_path / "labels.csv")
     with pytest.raises(cf.InputError, match="holds finished labels"):
         cf.read(tmp_path)
 

@@ -593,7 +593,7 @@ def left_out_evidence(job):
 def left_out_sweep(job):
     k = job.width
     return _left_out(job) | {
-        "prior": job.positive(job.n_tasks if job.variant else 1, k),
+        "prior": job.positive(4 if job.variant else 1, k),
         "anchor": job.positive(k, k),
         "counts": job.positive(job.n_workers * k, k),
         "mass": job.positive(k),

@@ -217,7 +217,11 @@ def _ledger(
         losses = np.maximum(estimate.details["losses"], 0)
     else:
         cells = find_cells(crowd, SERIAL)
-        require_memory(4 * len(cells.size) * k, "the model", "use fewer classes")
+        require_memory(
+            4 * len(cells.size) * k,
+            "the model",
+            "run without --save-model, or join classes with --map",
+        )
         proba = estimate.details.get("uncorrected", estimate.posterior)
         sums = crowd.total(_counts, proba, cells.keys)
         worker, label, size = cells.worker, cells.label, cells.size
