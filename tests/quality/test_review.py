@@ -286,3 +286,35 @@ def test_judged_follows_gold(cli):
     Path("g.csv").write_text("task,label\nt,x\n")
     cli("aggregate a.csv --multi-label --gold g.csv --judged j.csv")
     assert Path("j.csv").read_text().splitlines()[1:3] == ["t,a,x|y,x,1", "t,b,x,x,0"]
+
+
+@pytest.mark.filterwarnings("ignore::crowdfuse.InputWarning")
+@pytest.mark.parametrize("field", ["button", "clock", "device", "echo"])
+def test_a_field_that_does_not_depend_on_the_task_is_no_answer(field):
+    said = {worker: list("abc" * 10) for worker in ("ann", "bo", "cy", "di")}
+    said["cy"][:6], said["di"] = [""] * 6, [""] * 30
+    random = np.random.default_rng(0)
+    make = {
+        "button": lambda: ["Go"] * 30,
+        "clock": lambda: random.integers(800, 30000, 30),
+        "device": lambda: random.choice(["Chrome", "Firefox"], 30),
+        "echo": lambda: [f"h{t}" for t in range(30)],
+    }[field]
+    extra = {worker: make() for worker in said}
+    rows = batch_of(said, extra, names=("Answer.colour", "Answer.x"), word="{}")
+    expected = {(f"h{t}", w) for w in said for t in range(30) if not said[w][t]}
+    assert blank_rows(rows)[0] == expected
+
+
+@pytest.mark.filterwarnings("ignore::crowdfuse.InputWarning")
+def test_a_consent_box_among_other_boxes_is_no_answer():
+    workers = ("ann", "bo", "cy", "di")
+    cat, dog = (
+        {w: ["true" if t % 3 == i and w != "di" else "false" for t in range(30)] for w in workers}
+        for i in range(2)
+    )
+    names = ("Answer.cat.on", "Answer.dog.on", "Answer.ok.on")
+    rows = batch_of(cat, dog, {w: ["true"] * 30 for w in workers}, names=names, word="{}")
+    found = blank_rows(rows)[0]
+    assert {worker for _, worker in found} == {"di"}
+    assert len(found) >= 20

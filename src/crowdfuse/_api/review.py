@@ -16,7 +16,7 @@ from .._data.columns import FORMULA
 from .._data.questions import ALL
 from .._io.platforms.mturk_review import Batch
 from .._io.write import check_outputs, table_files, write_outputs
-from .._result.payment import Decision, decisions, skipped
+from .._result.payment import Decision, decisions, skipped, takes_empty
 from .functions import aggregate
 
 _UNREAD = Decision("no answer was read", "")
@@ -41,7 +41,7 @@ def review(
         reject: give a reason to reject where the evidence is strong that a worker ignored the tasks.
         gold: known labels, as for `aggregate`.
         output: a .csv file to write, for uploading.
-        **reading: options of `read`. Without `question`, every question counts.
+        **reading: options of `read`. Without `question`, every field counts that depends on the task.
     """
     if not isinstance(reject, bool):
         raise InputError(f"reject must be True or False, not {reject!r}")
@@ -105,8 +105,9 @@ def _decisions(
     question = reading.pop("question", None) or ALL
     found: Any = aggregate(batch.stream(), "auto", gold=gold, question=question, **reading)
     results = found if isinstance(found, Mapping) else {question: found}
-    live, fitted = np.flatnonzero(batch.live()), list(results.values())
-    empty = batch.empty(list(results), reading.get("kind"))[live]
-    if empty.any():
-        empty = skipped(empty, batch.codes("HITId")[live], batch.codes("WorkerId")[live], fitted)
+    real, empty, has_consent = batch.empty(list(results), reading.get("kind"), question == ALL)
+    live, fitted = np.flatnonzero(batch.live()), [results[name] for name in real or results]
+    empty = empty[live]
+    if empty.any() and (has_consent or any(map(takes_empty, fitted))):
+        empty = skipped(empty, batch.codes("HITId")[live], batch.codes("WorkerId")[live])
     return decisions(fitted), set(live[empty].tolist())

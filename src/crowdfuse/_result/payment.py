@@ -49,14 +49,12 @@ class Decision(NamedTuple):
     rejection: str  # for the worker; empty unless the evidence is strong
 
 
-def skipped(empty: Mask, task: Array, worker: Array, results: Sequence[Result]) -> Mask:
+def skipped(empty: Mask, task: Array, worker: Array) -> Mask:
     """Which of the `empty` assignments are no answer. `task` and `worker` are their codes.
 
     Where one can tick or mark nothing, that is an answer if most others on the task gave it, or if the
     worker goes against them in this way no more often than other workers do.
     """
-    if not any(_takes_empty(result.answers._crowd) for result in results):
-        return empty
     n_others, n_empty = np.bincount(task)[task] - 1, np.bincount(task, empty)[task] - empty
     contested = 2 * n_empty <= n_others
     n, misses = np.bincount(worker, contested), np.bincount(worker, contested & empty)
@@ -68,8 +66,9 @@ def skipped(empty: Mask, task: Array, worker: Array, results: Sequence[Result]) 
     return empty & contested & (chance < _TOO_EMPTY)[worker]
 
 
-def _takes_empty(crowd: Any) -> bool:
+def takes_empty(result: Result) -> bool:
     """Whether empty answers were read as such, or the question is one box to tick."""
+    crowd: Any = result.answers._crowd
     return bool((crowd.values.sizes == 0).any()) or crowd.n_classes == 1
 
 

@@ -17,7 +17,9 @@ from ..._data.rows import Options
 from ..columns import Table, plain_name
 from ..sources import documents, is_file, name_of
 from ..text import utf8_chunks
+from .forms import CHECKBOXES
 from .mturk import PLATFORM
+from .mturk_fields import incidental
 from .questions import named_question, outline_of
 from .responses import text_column
 from .values import moments
@@ -90,8 +92,11 @@ class Batch:
         """(n_rows,) equal where the cells of this column are."""
         return np.unique(self._cells(name), return_inverse=True)[1]
 
-    def empty(self, questions: Sequence[str], kind: str | None) -> Mask:
-        """(n_rows,) whether nothing was chosen, typed, ticked or marked for any of these questions."""
+    def empty(
+        self, questions: Sequence[str], kind: str | None, sift: bool
+    ) -> tuple[list[str], Mask, bool]:
+        """(the questions that count, the rows where nothing was chosen, typed, ticked or marked for
+        any of them, whether a box that everyone ticks was ignored). Without `sift`, all count."""
 
         def column_at(place: int) -> pa.ChunkedArray:
             return text_column(row[place] for row in self.rows)
@@ -103,18 +108,43 @@ class Batch:
             if change := step(outline_of(found, PLATFORM), options):
                 found = change(found)
         # A question of shapes has its parts after a slash. Where a name is not found, all count.
-        named = [
-            named_question(found.answers, Options(question=name))
+        named = {
+            name: named_question(found.answers, Options(question=name))
             or named_question(found.answers, Options(question=name.partition("/")[0]))
             for name in questions
-        ]
+        }
+        fields = {
+            name: column
+            for name, column in found.answers.items()
+            if name in named.values() or None in named.values()
+        }
+        ignored: set[str] = set()
+        if sift and len(fields) > 1:
+            task, worker = (
+                np.unique(np.array([str(id_) for id_ in ids.to_pylist()]), return_inverse=True)[1]
+                for ids in (found.task, found.worker)
+            )
+            ignored = incidental(fields, task, worker, self._echoes())
         empty = np.full(len(self.rows), bool(found.answers))  # or else it was read as a plain table
-        for name, column in found.answers.items():
-            if name in named or None in named:
-                filled = [bool(cell.items or cell.marks or cell.shapes) for cell in column.cells]
-                rows = np.flatnonzero(np.array([*filled, False])[column.codes])
-                empty[found.origin.number(rows)] = False
-        return empty
+        has_consent = False
+        for name in fields.keys() - ignored:
+            column, always = fields[name], set()
+            if sift and name == CHECKBOXES:  # a consent box is one of the form's boxes
+                ticks = [{*column.cells[code].items} for code in {*column.codes.tolist()} - {-1}]
+                if any(own != ticks[0] for own in ticks):
+                    always = set.intersection(*ticks)
+            has_consent |= bool(always)
+            filled = [bool({*c.items} - always or c.marks or c.shapes) for c in column.cells]
+            rows = np.flatnonzero(np.array([*filled, False])[column.codes])
+            empty[found.origin.number(rows)] = False
+        return [name for name in questions if named[name] not in ignored], empty, has_consent
+
+    def _echoes(self) -> set[str]:
+        """The hidden fields, which hand back an input or an id."""
+        fields = {name: self._cells(name) for name in self.names if "." in name or name in _NEEDED}
+        answers = {name for name in fields if name.lower().startswith("answer.")}
+        given = [fields[name] for name in fields.keys() - answers]
+        return {name.partition(".")[2] for name in answers if fields[name] in given}
 
     def first_approval(self, rows: Sequence[int]) -> str | None:
         """The earliest AutoApprovalTime of these rows, as it is written."""
