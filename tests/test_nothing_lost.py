@@ -140,7 +140,7 @@ def test_a_reader_that_stops_early_is_no_failure():
 
 def test_a_failed_rename_undoes_the_others():
     before = contents()
-    files = [(Path(name), lambda stream: stream.write(b"x")) for name in ("a.csv", "new")]
+    files = [(Path(name), lambda stream: stream.write(b"x")) for name in ("gold.csv", "new")]
     with pytest.raises(cf.InputError, match="cannot write"):
         write_outputs([*files, (Path("last"), lambda _: Path("last").mkdir())])
     assert contents() == before

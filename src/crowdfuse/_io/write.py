@@ -23,6 +23,7 @@ from .._core.chunks import Parts, PerTask
 from .._core.engine import running
 from .._data.columns import FORMULA, as_text, is_text, text_offsets
 from .digits import shortened
+from .holdings import MODEL, holding
 from .provenance import holds, sources_of, stamp_of
 
 _BATCH_ROWS = 2**16
@@ -82,6 +83,8 @@ def write_outputs(contents: Iterable[tuple[Path | None, Content | Numbered]]) ->
     """Fill a hidden file beside each path, then rename them all. None is standard output.
 
     What goes to a stream cannot be taken back, so it comes after the filling and before the renaming.
+    A saved model is replaced only by a model, and answers only by answers. Saving a model has
+    a check of its own.
     """
     drafts: dict[Path, Path] = {}
     streams = []
@@ -111,6 +114,10 @@ def write_outputs(contents: Iterable[tuple[Path | None, Content | Numbered]]) ->
                 content(stream)
                 stream.flush()
                 os.fsync(stream.fileno())
+            if (held := holding(real)) and holding(draft) not in (held, MODEL):
+                raise InputError(
+                    f"{path}: holds {held}, and is not written over. Give a new name, or delete the file"
+                )
         unread = None
         for path, content in streams:
             try:
