@@ -36,6 +36,10 @@ def said(source, **options):
         ("SUBMIT TIME", "Mon Mar 02 01:10:00 PST 2026", "Mon Mar 02 01:50:00 PDT 2026"),
         ("time", "1772445600", "1772355600000"),
         ("ts", "10", "9"),
+        ("annotation_time", "2026-03-02 10:00", "2026-03-01 10:00"),
+        ("event_time", "1772445600", "1772355600"),
+        ("wann", "14.03.2026 13:00", "14.03.2026 09:00"),
+        ("date,posted,x", *(f"2026-01-01,2026-01-01 08:00,2026-03-0{d} 10:00" for d in "21")),
         ("Date", "46083.5", "46083.25"),
         ("date", "20260302", "20251231"),
         ("Last Modified", "01/03/2026 09:00", "25/02/2026 10:00"),
@@ -57,6 +61,12 @@ def test_the_later_answer_counts_in_either_order(tmp_path, header, late, early):
     assert said(path, repeats="first") == "cat"
 
 
+def test_a_time_that_describes_the_task_is_not_the_answer_s(tmp_path):
+    old = written(tmp_path / "a.csv", [("cat", "2026-01-01 08:00,2026-03-01 10:00")], "posted,x")
+    new = written(tmp_path / "b.csv", [("dog", "2026-01-01 08:00")], "posted", others=False)
+    assert said([old, new]) == "dog"
+
+
 def test_the_summary_names_the_column_only_if_it_decided(tmp_path):
     path = written(tmp_path / "a.csv", [("dog", "2026-03-02"), ("cat", "2026-03-01")])
     assert "the latest by 'updated_at' counts" in str(cf.read(path).account)
@@ -68,7 +78,7 @@ def test_the_summary_names_the_column_only_if_it_decided(tmp_path):
 @pytest.mark.parametrize("lengths", [("40000", "12.5"), ("00:00:40", "00:00:12"), ("1", "0")])
 def test_time_spent_is_no_moment(tmp_path, lengths):
     rows = list(zip(("dog", "cat"), lengths, strict=True))
-    for name in ("time", "completion_time", "completed"):
+    for name in ("time", "completion_time", "completed", "annotation_time"):
         assert said(written(tmp_path / "a.csv", rows, name)) == "cat"
 
 

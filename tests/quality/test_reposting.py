@@ -362,3 +362,25 @@ def test_a_comparison_goes_back_in_the_project_s_own_fields(cli, keep):
     ]
     project("b.json", [(row, {"r": "left"}) for row in posted("up.json")])
     assert cf.read(["a.json", "b.json"], **reading).n_answers == 8
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("keep", ["*", ["*", "zz"]])
+def test_a_key_is_known_by_its_cells(tmp_path, keep):
+    rng, rows = np.random.default_rng(0), []
+    for i in range(60):
+        a, b, c = rng.choice(list("pqrstuvw"), 3, replace=False).tolist()
+        true = (a, b)[i % 2]
+        shown = {"text": f"item {i}", "first": a, "second": b, "other": c, "solution": f"x is {i}"}
+        keys = {
+            "zz": true.upper(),
+            "gt": i % 2,
+            "label": c,
+            "meta": json.dumps({"y": true, "n": 1}),
+        }
+        rows.append((shown | keys, {"u": true, "v": true, "w": true if i % 3 else c}))
+    batch(path := tmp_path / "a.csv", rows)
+    cf.aggregate(path, keep=keep).repost(out := tmp_path / "next.csv", 60, "mturk")
+    posts = pd.read_csv(out)
+    assert set(posts) == {*shown, "meta", "crowdfuse_task", *keep[1:]}
+    assert set(posts["meta"]) == {'{"n": 1}'}

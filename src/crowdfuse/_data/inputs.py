@@ -33,6 +33,7 @@ class Inputs:
     patchy: frozenset[str] = frozenset()  # or are blank in only some of its rows
     answers: frozenset[str] = frozenset()  # in which a platform keeps the workers' own work
     items: Mapping[str, str] = field(default_factory=dict)  # each ITEM's name in the project
+    keys: frozenset[str] = frozenset()  # columns and nested fields that give the answer away
 
     def __add__(self, other: Inputs) -> Inputs:
         return Inputs(
@@ -43,6 +44,7 @@ class Inputs:
             self.patchy | other.patchy,
             self.answers | other.answers,
             {**other.items, **self.items},
+            self.keys | other.keys,
         )
 
     def chosen(self, names: Iterable[str]) -> list[str]:

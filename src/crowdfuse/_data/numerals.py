@@ -12,12 +12,18 @@ from .._base.types import Floats, Mask
 from .columns import as_text, is_text
 from .spelling import GAP_MARKERS
 
-Comma = Literal["decimal", "thousands"] | None  # None where nothing shows which it is
-TWO_READINGS = "may have a decimal comma or a comma for thousands. Write it without the comma"
+# None where nothing shows which it is. "grouped" is a decimal comma with points for thousands, and
+# "mixed" a decimal comma where nothing shows what the point in 1.200 means.
+Comma = Literal["decimal", "grouped", "mixed", "thousands"] | None
+TWO_READINGS = (
+    "may have a decimal comma or point, or one for thousands. Write the column with decimal points"
+    " and no mark for thousands"
+)
 
 _PLAIN = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf(inity)?)$"
 _DECIMAL = r"^[-+]?(\d*|[1-9]\d{0,2}(\.\d{3})+),\d+([eE][-+]?\d+)?$"
 _THOUSANDS = r"^[-+]?[1-9]\d{0,2}(,\d{2,3})*,\d{3}(\.\d*)?$"  # in India, 1,20,000
+_POINTS = r"^[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?$"
 _GAPS = ("", "none", *(marker.lower() for marker in GAP_MARKERS))
 
 
@@ -26,12 +32,17 @@ def numbers_in(values: pa.Array, comma: Comma = None) -> Floats:
     if pa.types.is_integer(values.type) or pa.types.is_floating(values.type):
         return _floats(values)
     text = as_text(values)
+    if comma == "mixed":
+        text = pc.if_else(has_two_readings(text, "."), None, text)
+    elif comma == "grouped":
+        text = pc.utf8_trim_whitespace(text)
+        text = pc.if_else(_matches(text, _POINTS), pc.replace_substring(text, ".", ""), text)
     with suppress(pa.ArrowInvalid):
         _floats(text[:100])  # a failure costs as much as the whole
         return _floats(text)
     text = pc.utf8_trim_whitespace(text)
     if comma:
-        pattern, group = (_DECIMAL, ".") if comma == "decimal" else (_THOUSANDS, ",")
+        pattern, group = (_THOUSANDS, ",") if comma == "thousands" else (_DECIMAL, ".")
         plain = pc.replace_substring(pc.replace_substring(text, group, ""), ",", ".")
         text = pc.if_else(pc.match_substring_regex(text, pattern), plain, text)
     return _floats(pc.if_else(pc.match_substring_regex(text, _PLAIN), text, None))
@@ -44,7 +55,7 @@ def comma_in(values: pa.Array) -> Comma:
     unsure = has_two_readings(values)
     sure = pc.utf8_trim_whitespace(as_text(values).filter(~unsure))
     if _matches(sure, _DECIMAL).any():
-        return "decimal"
+        return _beside_decimal_commas(sure)
     if _matches(sure, _THOUSANDS).any():
         return "thousands"
     plain = np.abs(numbers_in(sure))
@@ -53,6 +64,20 @@ def comma_in(values: pa.Array) -> Comma:
     # Small neighbours show nothing, as a count of 1,200 may stand among counts of 2 and 5.
     found = comma_by_size(numbers_in(values.filter(unsure), "decimal"), np.nanmedian(plain))
     return found if found == "thousands" else None
+
+
+def _beside_decimal_commas(text: pa.Array) -> Comma:
+    """1.200,5 shows that the point in 1.190 marks thousands, and so does 950,5. 1.19 shows otherwise."""
+    unsure = has_two_readings(text, ".")
+    sure = text.filter(~unsure)
+    groups, decimals = _matches(sure, _POINTS).any(), _matches(sure, r"^[-+]?\d*\.\d+$").any()
+    if groups:
+        return "mixed" if decimals else "grouped"
+    if decimals or not unsure.any():
+        return "decimal"
+    usual = np.nanmedian(np.abs(numbers_in(sure, "decimal")))
+    by_size = comma_by_size(numbers_in(text.filter(unsure)), usual)
+    return "grouped" if by_size == "thousands" else "mixed"
 
 
 def comma_by_size(small: Floats, expected: Floats) -> Comma:

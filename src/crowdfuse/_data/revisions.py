@@ -46,6 +46,15 @@ class Dating(NamedTuple):
     in_days: list[bool]  # whether its small numbers are a spreadsheet's days
     dated: list[bool]  # whether its name or cells show that it is meant to hold dates
 
+    @property
+    def widths(self) -> Counter[tuple[str, str]]:
+        """How many columns each file has."""
+        return Counter(stamp[:2] for stamp in self.stamps)
+
+    @property
+    def depth(self) -> int:
+        return max(self.widths.values(), default=1)
+
     @classmethod
     def of(cls, signs: Signs) -> Dating:
         """A file whose dates show no order has that of the other files, if they agree."""
@@ -76,16 +85,17 @@ def signs_of(block: Block, row: Array) -> Signs:
 
 
 class Timed(NamedTuple):
-    """Rows with their first two times, of which the second settles ties."""
+    """Rows with their times, each of which settles the ties of those before."""
 
     row: Array
-    time: Floats  # (first or second, reading, row). A blank is -inf, and an unknown time NaN
-    stamp: Array  # (first or second, row) places in `Dating.stamps`, or BLANK
+    time: Floats  # (turn, reading, row). A blank is -inf, and an unknown time NaN
+    stamp: Array  # (turn, row) places in `Dating.stamps`, or BLANK
     line: Array
 
     @classmethod
     def of(cls, block: Block, row: Array, dating: Dating) -> Timed:
-        time, stamp = np.full((2, 2, len(row)), -np.inf), np.full((2, len(row)), BLANK)
+        time = np.full((dating.depth, 2, len(row)), -np.inf)
+        stamp = np.full((dating.depth, len(row)), BLANK)
         clock, unread = np.full(len(row), np.nan), np.full(len(row), BLANK)
         if "time" in block.numbers:  # an export's own
             time[0] = np.nan_to_num(block.numbers["time"][row], nan=-np.inf)
@@ -102,7 +112,7 @@ class Timed(NamedTuple):
             clock, new = np.where(np.isnan(clock), found.clock, clock), np.isfinite(seconds[0])
             if dating.dated[index]:
                 unread[np.isnan(seconds[0]) & np.isnan(found.clock) & (unread == BLANK)] = index
-            for k in range(2):
+            for k in range(dating.depth):
                 free = new & (stamp[k] == BLANK)
                 time[k][:, free], stamp[k, free] = seconds[:, free], index
                 new &= ~free
@@ -115,16 +125,33 @@ class Timed(NamedTuple):
 
     def added_to(self, rows: pa.Table) -> pa.Table:
         """As a column of lists, which are empty for the other rows."""
-        cells = np.vstack([self.time.reshape(4, -1), self.stamp, self.line]).T
+        cells = np.vstack([*self.time, self.stamp, self.line]).T
         sizes = np.bincount(self.row, minlength=len(rows)) * cells.shape[1]
         return rows.append_column("timed", as_lists(sizes, cells.ravel()))
 
     @classmethod
-    def among(cls, rows: pa.Table) -> Timed:
+    def among(cls, rows: pa.Table, depth: int) -> Timed:
         """The inverse of `added_to`."""
         row = np.flatnonzero(pc.list_value_length(rows["timed"]).to_numpy())
-        cells = pc.list_flatten(rows["timed"]).to_numpy().reshape(-1, 7).T
-        return cls(row, cells[:4].reshape(2, 2, -1), cells[4:6].astype(int), cells[6].astype(int))
+        cells = pc.list_flatten(rows["timed"]).to_numpy().reshape(-1, 3 * depth + 1).T
+        time, stamp = cells[: 2 * depth].reshape(depth, 2, -1), cells[2 * depth : -1].astype(int)
+        return cls(row, time, stamp, cells[-1].astype(int))
+
+    def of_answers(self, task: Array, dating: Dating) -> Timed:
+        """Without the times that are the same in all rows of a task, as they describe the task."""
+        _, first, task = np.unique(task[self.row], return_index=True, return_inverse=True)
+        shared, widths = np.zeros(self.stamp.shape, bool), dating.widths
+        for name in {own.column for own in dating.stamps}:
+            here = np.array([*(own.column == name for own in dating.stamps), False])[self.stamp]
+            value = np.where(here, self.time[:, DAY_FIRST], -np.inf).max(axis=0)
+            differs = ~np.isfinite(value) | (value != value[first][task])
+            shared |= here & (np.bincount(task, differs) == 0)[task]
+        width = np.array([*(widths[own[:2]] for own in dating.stamps), -1])[self.stamp[0]]
+        turn = np.argsort(shared, axis=0, kind="stable")
+        time = np.take_along_axis(np.where(shared[:, None], -np.inf, self.time), turn[:, None], 0)
+        stamp = np.take_along_axis(np.where(shared, BLANK, self.stamp), turn, 0)
+        time[0][:, shared.sum(axis=0) == width] = np.nan  # its file has no other times
+        return self._replace(time=time, stamp=stamp)
 
 
 class Order(NamedTuple):
@@ -135,7 +162,7 @@ class Order(NamedTuple):
 
 def order_of(part: TaskRows, dating: Dating) -> Order:
     """Where one of a worker's rows on a task has no known time, the order of those rows counts."""
-    row, time, stamp, _ = Timed.among(part.rows)
+    row, time, stamp, _ = Timed.among(part.rows, dating.depth).of_answers(part.task, dating)
     worker = part.rows["worker"].to_numpy()[row]
     pair = part.task[row].astype(np.int64) << 32 | worker.astype(np.uint32)
     _, group, sizes = np.unique(pair, return_inverse=True, return_counts=True)
@@ -146,11 +173,11 @@ def order_of(part: TaskRows, dating: Dating) -> Order:
 
     ranks = np.zeros((2, len(part.task)))
     for reading in (MONTH_FIRST, DAY_FIRST):
-        order = np.lexsort([time[1, reading], time[0, reading], group])
+        order = np.lexsort([*time[::-1, reading], group])
         ranks[reading, row[order]] = np.arange(len(row))
     keys, rivals = time[:, DAY_FIRST, order], np.diff(group[order]) == 0
-    later = rivals & (keys[:, 1:] != keys[:, :-1])  # (first or second time, row)
-    deciding = np.append(stamp[0, order[1:]][later[0]], stamp[1, order[1:]][later[1] & ~later[0]])
+    later = rivals & (keys[:, 1:] != keys[:, :-1])  # (turn, row)
+    deciding = stamp[:, order[1:]][later & (later.cumsum(axis=0) == 1)]
     uses: Signs = Counter()
     for use, found in (("decided", deciding), ("unread", stamp[0, unknown])):
         counts = np.bincount(found[found != BLANK])
@@ -193,8 +220,8 @@ def first_difference(crowd: Crowd, other: Crowd) -> int | None:
 
 def ambiguity(part: TaskRows, row: int, dating: Dating) -> InputError:
     """For a row that counts under only one reading of the dates."""
-    timed = Timed.among(part.rows)
-    unsure = timed.time[:, DAY_FIRST] != timed.time[:, MONTH_FIRST]  # (first or second, row)
+    timed = Timed.among(part.rows, dating.depth).of_answers(part.task, dating)
+    unsure = timed.time[:, DAY_FIRST] != timed.time[:, MONTH_FIRST]  # (turn, row)
     on_task = part.task[timed.row] == part.task[row]
     worker = part.rows["worker"].to_numpy()
     k, i = np.argwhere(unsure & on_task & (worker[timed.row] == worker[row]))[0]

@@ -149,7 +149,7 @@ class Table:
         except pa.ArrowException:
             raise self.origin.error(f"{shown(self.names[index])} must hold numbers") from None
         if strict and (bad := not_numbers(cells, found)).any():
-            unsure = has_two_readings(cells)[bad.argmax()]
+            unsure = has_two_readings(cells, ",.")[bad.argmax()]
             raise self.bad_cell(index, bad, f"which {TWO_READINGS}" if unsure else "not a number")
         return found
 

@@ -15,7 +15,7 @@ from .columns import MEDIA, plain_name, words_of
 from .hints import is_derived, is_item_like, is_person, is_remark
 
 _KEY = re.compile(
-    r"\b(gold|(ground ?)?truth|golden$|answer key"
+    r"\b(gold|gt|(ground ?)?truth|golden$|answer key"
     r"|(gold|golden|truth|true|correct|expected) ?(label|answer|class|standard)s?)\b"
 )
 _FILE = r"(?i)\.(jpe?g|png|gif|webp|wav|mp3|mp4|pdf)(\?\S*)?$"
@@ -23,24 +23,30 @@ _FEW_VALUES, _MANY_VALUES = 6, 30  # of a column: so few may be classes, and so 
 _PHRASE, _PASSAGE = 20, 60  # characters
 
 
-def is_answer_key(name: str) -> bool:
-    return bool(_KEY.search(" ".join(words_of(name))))
+def is_answer_key(name: str, keys: frozenset[str]) -> bool:
+    return name in keys or bool(_KEY.search(" ".join(words_of(name))))
 
 
-def without_keys(value: Any) -> Any:
+def without_keys(value: Any, keys: frozenset[str]) -> Any:
     """An input's JSON, without the answer keys among its own fields."""
     if isinstance(value, dict):
-        return {name: without_keys(own) for name, own in value.items() if not is_answer_key(name)}
-    return list(map(without_keys, value)) if isinstance(value, list) else value
+        return {
+            name: without_keys(own, keys)
+            for name, own in value.items()
+            if not is_answer_key(name, keys)
+        }
+    return [without_keys(own, keys) for own in value] if isinstance(value, list) else value
 
 
 def postable(inputs: Inputs) -> tuple[Inputs, list[str]]:
     """(the inputs to post, the names of those that may be the workers' own). A column that the user
     named in full is posted whatever it holds."""
     names, named = inputs.names, {*inputs.named, *inputs.items.values()}
-    if keys := [name for name in names if is_answer_key(name) and name in inputs.named]:
-        warn(f"{listed(keys)} is named like an answer key, and is posted because --keep names it")
-    if keys := [name for name in names if is_answer_key(name) and name not in named]:
+    if keys := [
+        name for name in names if is_answer_key(name, inputs.keys) and name in inputs.named
+    ]:
+        warn(f"{listed(keys)} looks like an answer key, and is posted because --keep names it")
+    if keys := [name for name in names if is_answer_key(name, inputs.keys) and name not in named]:
         warn(f"left out the answer key {listed(keys)}")
     never = {*keys, *inputs.answers} - named
     mixed = [(ids, own) for ids, own in inputs.parts if WHO in own]

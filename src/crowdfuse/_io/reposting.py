@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
@@ -15,6 +14,7 @@ from .._base.lazy import pa, pc
 from .._data.columns import FORMULA, as_text, dictionary
 from .._data.inputs import ITEM, JSON, POST, Inputs
 from .columns import TEXT, plain_name
+from .keys import decoded
 from .postable import postable, without_keys
 from .write import table_files
 
@@ -77,7 +77,7 @@ def _posts(queue: pa.Table, inputs: Inputs, typed: bool) -> list[dict[str, Any]]
         columns["text"] = queue["text"]
     named = {*inputs.named, *items}
     cells = {
-        name: _cells(name, column.fill_null("").to_pylist(), typed, name in named)
+        name: _cells(name, column.fill_null("").to_pylist(), typed, name in named, inputs.keys)
         for name, column in columns.items()
     }
     ids = pc.coalesce(inputs.column(POST, tasks), tasks).to_pylist()
@@ -86,7 +86,10 @@ def _posts(queue: pa.Table, inputs: Inputs, typed: bool) -> list[dict[str, Any]]
         zip(ids, inputs.column(JSON, tasks).to_pylist(), strict=True)
     ):
         own = json.loads(raw) if raw and typed else {}
-        own = {key: value if key in named else without_keys(value) for key, value in own.items()}
+        own = {
+            key: value if key in named else without_keys(value, inputs.keys)
+            for key, value in own.items()
+        }
         post = {key: own.get(key, column[row]) for key, column in cells.items()}
         if all(value == "" for value in post.values()):
             bare.append(name)
@@ -107,25 +110,20 @@ def _posts(queue: pa.Table, inputs: Inputs, typed: bool) -> list[dict[str, Any]]
     return list(posts.values())
 
 
-def _cells(name: str, cells: list[str], typed: bool, is_named: bool) -> list[Any]:
+def _cells(
+    name: str, cells: list[str], typed: bool, is_named: bool, keys: frozenset[str]
+) -> list[Any]:
     """A table holds lists and objects as JSON. A text that happens to be JSON stays as it is."""
-    values, is_text = list(map(_decoded, cells)), plain_name(name) in TEXT
+    values, is_text = list(map(decoded, cells)), plain_name(name) in TEXT
     if is_text and not all(isinstance(own, list) or own == "" for own in values):
         return cells
-    bare = values if is_named else list(map(without_keys, values))
+    bare = values if is_named else [without_keys(own, keys) for own in values]
     if typed and not any(isinstance(own, str) and own for own in values):
         return bare
     return [
         cell if new == old else json.dumps(new)
         for cell, old, new in zip(cells, values, bare, strict=True)
     ]
-
-
-def _decoded(cell: str) -> Any:
-    with suppress(ValueError, RecursionError):
-        if cell.startswith(("[", "{")):
-            return json.loads(cell)
-    return cell
 
 
 def _for_mturk(cell: str) -> str:

@@ -28,6 +28,7 @@ from .._data.columns import BLANK, as_column, as_text, positions
 from .._data.findings import Agreement, Plot, named_plot
 from .._data.inputs import Inputs, with_inputs
 from .._data.partitioned import AnyAnswers
+from .._io.keys import keys_among
 from .._io.provenance import holds, sources_of
 from .._io.reposting import check_name, input_files
 from .._io.updating import Seen, updating
@@ -168,8 +169,14 @@ class Result:
         """
         repost(self, Path(path), budget, as_, exact)
 
+    def _keyed_inputs(self) -> Inputs:
+        if not (inputs := self.answers._inputs).names:
+            return inputs
+        keys = keys_among(inputs, self.tasks, self.classes, self._kind.class_noun)
+        return replace(inputs, keys=keys)
+
     def _to_post(self, budget: int, label_sep: str = "|") -> tuple[pa.Table, Inputs]:
-        inputs = self.answers._inputs
+        inputs = self._keyed_inputs()
         if isinstance(self.answers, Answers) and (own := self._kind.to_show(self.answers)):
             inputs = inputs.completed(self.answers._answered_ids, own)
         return self.relabel(budget, label_sep=label_sep), inputs

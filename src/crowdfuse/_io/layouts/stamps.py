@@ -10,8 +10,10 @@ import numpy as np
 from ..._base.errors import InputError
 from ..._base.lazy import pa, pc
 from ..._base.types import Array
-from ..._data.columns import is_list, is_text
-from ..columns import Table, plain_name
+from ..._data.columns import as_text, is_list, is_text
+from ..._data.numerals import not_numbers, numbers_in
+from ..._data.times import times_in
+from ..columns import ROLE_NAMES, Table, plain_name, words_of
 
 # Google Forms heads its first column in the language of the form's owner.
 TIMESTAMP = (
@@ -58,6 +60,8 @@ _NAMES = (
     *("enddate", "date", "time"),
 )  # fmt: skip
 _PLACES = {name + unit: i for i, name in enumerate(_NAMES) for unit in ("", "utc", "ms")}
+_SAMPLE = 50  # cells
+_RECENT = 1.2e9, 2.5e9  # seconds since 1970, from 2008 to 2049
 
 
 def stamp_columns(table: Table) -> list[int]:
@@ -72,7 +76,12 @@ def stamps_of(
 ) -> dict[str, pa.ChunkedArray]:
     """For `Rows.stamps`. `row` is each answer's in the table, which may have a list of their times."""
     stamps, answers = {}, set(answers)
-    for i in stamp_columns(table):
+    named = stamp_columns(table)
+    taken = {*named, *table.matching(ROLE_NAMES)}
+    others = [i for i in range(len(table.names)) if i not in taken]
+    others = [i for i in others if i not in answers and _shows_times(table, i)]
+    edits = [i for i in others if {*words_of(table.names[i])} & {*_EVENTS[0].split()}]
+    for i in dict.fromkeys([*edits, *named, *others]):
         with suppress(InputError):  # a frame's column of mixed types
             column = table.column_at(i)
             if is_list(column) and row is not None:
@@ -82,6 +91,33 @@ def stamps_of(
             elif i not in answers and _may_hold_times(column):
                 stamps[table.names[i]] = column if row is None else _taken(column, row)
     return stamps
+
+
+def _shows_times(table: Table, index: int) -> bool:
+    """Whether the cells are dates with clocks. A name such as `event_time` also admits bare dates
+    and recent seconds or milliseconds since 1970, which no length of time reaches."""
+    try:
+        column = table.column_at(index)
+    except InputError:
+        return False
+    column = pc.list_flatten(column) if is_list(column) else column
+    if pa.types.is_timestamp(column.type):
+        return True
+    hinted = bool({*words_of(table.names[index])} & {*_WHEN, "utc", "epoch"})
+    if not (_may_hold_times(column) if hinted else is_text(column)):
+        return False
+    cells = as_text(column[:_SAMPLE]).fill_null("")
+    if pc.any(pc.equal(cells, "")).as_py():
+        cells = as_text(column)
+        cells = cells.filter(pc.not_equal(cells, ""))[:_SAMPLE]
+    numbers = numbers_in(cells)
+    written = not_numbers(cells, numbers)
+    shape = r"^.{6,70}$" if hinted else r"^.{0,35}\d:\d\d.{0,55}$"
+    dates = cells.filter(pc.and_(pc.match_substring_regex(cells, shape), written))
+    n_times = np.isfinite(times_in(dates).seconds[0]).sum() if len(dates) else 0
+    for unit in (1, 1000) if hinted else ():
+        n_times += ((numbers > unit * _RECENT[0]) & (numbers < unit * _RECENT[1])).sum()
+    return bool(2 * n_times > (written | np.isfinite(numbers)).sum())
 
 
 def _taken(column: pa.ChunkedArray, row: Array) -> pa.ChunkedArray:

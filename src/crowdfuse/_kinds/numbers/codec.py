@@ -42,7 +42,7 @@ class NumberCodec(Codec):
         if self.renames:
             bad &= pc.not_equal(values, "").to_numpy(zero_copy_only=False)
         if bad.any():
-            if (unsure := bad & has_two_readings(values)).any():
+            if (unsure := bad & has_two_readings(values, ",.")).any():
                 raise block.error("label", unsure, f"{{}} is not a plain number: it {TWO_READINGS}")
             raise block.error(
                 "label",
@@ -86,7 +86,8 @@ def likeness(survey: Survey) -> Likeness | None:
     kind = values.type
     if not (is_text(values) or pa.types.is_integer(kind) or pa.types.is_floating(kind)):
         return None
-    numbers = numbers_in(values, comma_in(values))
+    comma = comma_in(values)
+    numbers = numbers_in(values, "decimal" if comma == "mixed" else comma)
     numeric = np.isfinite(numbers)
     if counts[numeric].sum() < 0.5 * counts.sum() or numeric.sum() < 0.7 * len(values):
         return None
