@@ -75,7 +75,7 @@ def number_column(table: Table, index: int, expected: Callable[[], Floats] | Non
     comma = comma_in(column)
     if expected and (unsure := has_two_readings(column)).any():
         by_size = comma_by_size(numbers_in(column, "decimal")[unsure], expected()[unsure])
-        if comma and by_size and comma != by_size:
+        if comma and by_size and (comma == "thousands") != (by_size == "thousands"):
             raise table.bad_cell(index, unsure, f"which {TWO_READINGS}")
         comma = comma or by_size
     numbers = table.numbers(index, column, comma)

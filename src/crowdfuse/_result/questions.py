@@ -97,7 +97,7 @@ class Results(ByQuestion[Result]):
             queue = queue.take(
                 np.sort(first_rows(dictionary(as_text(queue["task"])).codes))[:budget]
             )
-        return queue, sum((own.answers._inputs for own in self.values()), Inputs())
+        return queue, sum((own._keyed_inputs() for own in self.values()), Inputs())
 
     def report(self, path: str | os.PathLike[str], **options: Any) -> None:
         """Write one HTML page: the questions side by side, the workers, and each question's report."""
