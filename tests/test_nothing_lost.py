@@ -221,3 +221,21 @@ def test_python_lists_are_read_without_the_parsers_warnings():
         assert as_list(r"['a\d', 'b\\d', 'it\'s or', '\101']") == [r"a\d", r"b\d", "it's or", "A"]
         assert as_list("[1or 2]") is None
     assert not seen
+
+
+def test_a_draw_that_was_filled_in_is_not_drawn_over(cli):
+    cli("simulate -o made.csv --n-tasks 40")
+    for _ in range(2):
+        cli("estimate made.csv --draw 10 -o drawn.csv")
+    filled = Path("drawn.csv").read_text().replace(",,random", ",c1,random", 1)
+    Path("drawn.csv").write_text(filled)
+    assert "filled in" in cli("estimate made.csv --draw 10 -o drawn.csv", 2).err
+    assert Path("drawn.csv").read_text() == filled
+
+
+def test_shares_of_a_vote_are_not_taken_for_a_sheet_of_answers(cli):
+    cli("simulate -o made.csv --n-tasks 40")
+    cli("aggregate made.csv --method majority -o out.csv --proba proba.csv")
+    before = Path("proba.csv").read_text()
+    cli("aggregate made.csv -o out.csv --proba proba.csv")
+    assert Path("proba.csv").read_text() != before

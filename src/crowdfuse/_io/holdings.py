@@ -18,11 +18,12 @@ _WORKERS = {*map(plain_name, WORKER), "completedby", "username", "sessionid", "l
 _TASKS = {*map(plain_name, TASK), "id"}
 _ANSWERED = {*_TASKS, *map(plain_name, LABEL), "left", "text", "result", "classificationid"}
 _COMPUTED = {"nanswers", "pwrong", "ntasks"}  # columns of results that also name workers
+_SHARE = re.compile(r"0|1|[01]\.\d+|true|false")  # the cells of a table of probabilities
 _BATCH = {"hitid", "assignmentid"}
 
 
 def holding(path: Path) -> str | None:
-    """In words, if it is a saved model or workers' answers."""
+    """In words, if it is a saved model, workers' answers or a draw that was labelled."""
     try:
         with path.open("rb") as stream:
             head = stream.read(_HEAD_BYTES)
@@ -39,6 +40,10 @@ def holding(path: Path) -> str | None:
             # MTurk ends its rows before Approve and Reject, and `review` fills them out.
             is_full = "approve" in names and all(len(own) >= len(row) for own in rows[i:-1] if own)
             return "a reviewed MTurk batch" if is_full else "an MTurk batch"
+        if {"label", "sample"} <= names and not names & _WORKERS:
+            label = [plain_name(name.rpartition(":")[2]) for name in row].index("label")
+            is_filled = any(own[label : label + 1] not in ([], [""]) for own in rows[i + 1 :])
+            return "gold that was filled in" if is_filled else None
         exported = any(name.startswith(("INPUT:", "Answer.")) for name in row)
         if (names & _WORKERS and (exported or names & _ANSWERED)) or _is_wide(row, rows[i + 1 :]):
             return "workers' answers"
@@ -81,7 +86,7 @@ def _is_wide(names: list[str], rows: list[list[str]]) -> bool:
         return True
     cells = [{*column} - {""} for column in islice(zip(*rows, strict=False), 1, _HEAD_ROWS)]
     has_figures = any(re.fullmatch(r"-?\d+\.\d{3,}.*", cell) for own in cells for cell in own)
-    labels = [own for own in cells if not own <= {"0", "1", "true", "false"}]
+    labels = [own for own in cells if not all(map(_SHARE.fullmatch, own))]
     return (
         plain_name(names[0]) in _TASKS
         and not has_figures
