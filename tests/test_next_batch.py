@@ -1,6 +1,8 @@
 import json
 import os
+import re
 import shutil
+import warnings
 import zipfile
 from pathlib import Path
 
@@ -307,6 +309,49 @@ def test_ids_that_are_used_again_are_new_tasks(tmp_path):
     weeks = [cf.simulate.crowd(60, 6, seed=seed).answers.to_arrow() for seed in (0, 1)]
     saved_in_turn(path := tmp_path / "m", weeks[0], weeks[1][:200], weeks[1])
     assert cf.read_model(path).batches["n_answers"].to_pylist() == [300, 200, 100]
+
+
+@pytest.mark.parametrize("names", ["pqz", "pqr", "yzx", "xxz"])
+def test_renamed_classes_count_once(names, tmp_path):
+    def export(n, names):
+        return crowd("; ".join(f"t{i}: a={names[i % 3]} b={names[i % 3]}" for i in range(n)))
+
+    saved_in_turn(path := tmp_path / "m", export(30, "xyz"))
+    with warnings.catch_warnings(action="ignore"):  # the model may share no class
+        saved_in_turn(path, export(60, names))
+    assert column(cf.read_model(path).workers, "n_judged") == {"a": 60, "b": 60}
+
+
+def test_ids_are_used_again_where_one_class_dominates(tmp_path):
+    def week(*rare):
+        return crowd("; ".join(f"t{i}: a={'xy'[i in rare]} b={'xy'[i in rare]}" for i in range(40)))
+
+    saved_in_turn(path := tmp_path / "m", week(3), week(7), week())
+    assert cf.read_model(path).n_answers == 240
+
+
+def test_a_run_says_how_many_answers_it_replaces(tmp_path):
+    result = saved_in_turn(tmp_path / "m", window(0, 20, a0="y"), window(0, 30))
+    assert re.search("has 60 answers .* 1 with another label", str(result.summary()))
+
+
+def test_a_standing_gold_file_may_miss_a_batch(cli, model):
+    Path("next.csv").write_text("task,worker,label\nn1,a,x\nn1,b,y")
+    Path("gold.csv").write_text("task,label\nt0,x")
+    run = "aggregate next.csv --gold gold.csv -o l.csv"
+    assert "none of the tasks" in cli(run, 2).err
+    assert "none of the tasks" in cli(f"{run} --model crowd.model --save-model crowd.model").err
+    assert cf.read_model(model).n_answers == 202
+    with pytest.warns(cf.InputWarning, match="none of the tasks"):
+        assert cf.aggregate(crowd("n2: a=y"), gold="gold.csv", model=model).labels == {"n2": "y"}
+
+
+def test_gold_that_changes_no_label_adds_up(tmp_path):
+    for first in (0, 40):
+        gold = {f"t{i}": "xy"[i % 2] for i in range(first, first + 10)}
+        saved_in_turn(tmp_path / "m", window(first, first + 40), gold=gold)
+    saved_in_turn(tmp_path / "m", window(80, 120), gold={"t80": "y"})  # a lone correction
+    assert cf.read_model(tmp_path / "m").n_gold == 20
 
 
 def test_an_answer_that_comes_again_keeps_fading(tmp_path):

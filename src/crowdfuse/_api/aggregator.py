@@ -81,7 +81,7 @@ class Aggregator(Method):
             answers._inputs.check()
             if not self._uses_side and (tasks is not None or worker_features is not None):
                 warn(f"{self.name} does not use task text or worker features; auto and matching do")
-            answers, earlier = self._prepared(with_known(answers, gold)), None
+            answers, earlier = self._prepared(with_known(answers, gold, model=model)), None
             seen = Seen(model) if isinstance(model, str | os.PathLike) else None
             if model is not None:
                 answers, earlier = answers._kind.with_history(answers, model)
@@ -98,6 +98,8 @@ class Aggregator(Method):
                 estimate = self._fit_named(answers, crowd, engine)
             for warning in estimate.warnings:
                 warn(warning)
+        if earlier:
+            estimate.notes += earlier.notes
         fits = (self, *getattr(self, "estimators_", ()))
         for fitted in fits:
             fitted._answers = answers

@@ -15,11 +15,16 @@ from .._data.partitioned import AnyAnswers
 from .._io.columns import Table
 from .._io.records import NotATable
 from .._io.sources import is_stream
-from .._io.truth import load_task_table, task_column
+from .._io.truth import UnansweredGoldError, load_task_table, task_column
 
 
-def with_known(answers: AnyAnswers, gold: Any, label_sep: str = "|") -> AnyAnswers:
-    """With the gold of a file, table or dict, if there is one."""
+def with_known(
+    answers: AnyAnswers, gold: Any, label_sep: str = "|", model: Any = None
+) -> AnyAnswers:
+    """With the gold of a file, table or dict, if there is one.
+
+    Beside a saved `model`, the gold may all be of other batches.
+    """
     if gold is None:
         return answers
     try:
@@ -27,7 +32,13 @@ def with_known(answers: AnyAnswers, gold: Any, label_sep: str = "|") -> AnyAnswe
     except NotATable:  # an export, which some kinds read
         if is_stream(gold):
             raise
-    n_before, answers = answers._crowd.n_gold, answers._kind.with_gold(answers, gold, label_sep)
+    try:
+        n_before, answers = answers._crowd.n_gold, answers._kind.with_gold(answers, gold, label_sep)
+    except UnansweredGoldError as error:
+        if model is None:
+            raise
+        warn(f"{error}, so it adds nothing to the saved model's")
+        return answers
     if not (n_gold := answers._crowd.n_gold):
         warn("the gold is blank for every task that was answered, so there is none")
     source = _source(gold, n_gold, n_before) if isinstance(gold, Table) else None

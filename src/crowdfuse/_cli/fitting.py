@@ -130,7 +130,12 @@ class Fit:
     def answers(self) -> Any:
         answers = self.estimator._read(self._files, self.saved_model, **self._reading)
         say(str(answers.account))
-        return with_known(answers, gold_of_one(self._gold, self._reading), self.label_sep)
+        gold = gold_of_one(self._gold, self._reading)
+        return with_known(answers, gold, self.label_sep, self._history)
+
+    @property
+    def _history(self) -> Path | None:
+        return None if self.starts_model else self.saved_model
 
     @property
     def is_several(self) -> bool:
@@ -159,5 +164,5 @@ class Fit:
         )
 
     def run(self) -> Result:
-        model = None if self.starts_model else self.saved_model
+        model = self._history
         return self.estimator.fit(self.answers(), **self.side, **self.cut, model=model).result_

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._base.errors import counted, warn
+from .._base.errors import InputError, counted, warn
 from .._base.lazy import pa, pc
 from .._base.types import Array, Codes, Floats, Mask
 from .._data.account import Origin
@@ -23,6 +23,9 @@ from .._data.numerals import (
 from .._data.partitioned import AnyAnswers
 from .columns import GOLD, LABEL, Table
 from .tables import load_table
+
+
+class UnansweredGoldError(InputError): ...
 
 
 def task_column(table: Table) -> int:
@@ -93,7 +96,8 @@ def answered_gold(answers: AnyAnswers, tasks: pa.Array, origin: Origin, optional
     if optional:
         return answered
     if not answered.any():
-        raise origin.error("the gold has none of the tasks that were answered")
+        error = origin.error("the gold has none of the tasks that were answered")
+        raise UnansweredGoldError(*error.args)
     if n_strays := int((~answered).sum()):
         warn(f"{origin.name}: ignored {counted(n_strays, 'gold task')} that nobody answered")
     return answered

@@ -49,6 +49,7 @@ class Hashed(NamedTuple):
 
     key: Array  # uint64, distinct: of the task and the worker
     said: Array  # uint32: of the labels
+    task: Array  # uint32: of the task
     worker: Codes
     label: Codes  # 0 for a set of labels
     lowest: Array  # of the fingerprint's hashes, in order; far more than its sample
@@ -66,14 +67,14 @@ class Hashed(NamedTuple):
 def hashed(answers: AnyAnswers) -> Hashed:
     require_memory(8 * answers.n_answers, "a model of these answers", "give them in batches")
     names = _hashes(answers.worker_ids), _hashes(folded(answers._class_ids))
-    whole, key, said, worker, label = map(np.concatenate, answers._total(_of_part, *names))
+    whole, key, said, task, worker, label = map(np.concatenate, answers._total(_of_part, *names))
     total, n_lowest = int(whole.sum()), min(_SAMPLE**2, len(whole))
     whole.partition(n_lowest - 1)
     lowest = np.sort(whole[:n_lowest])
     del whole
     mark = Fingerprint(len(key), total, np.unique(lowest[:_SAMPLE]))
     order = np.argsort(key)
-    return Hashed(key[order], said[order], worker[order], label[order], lowest, mark)
+    return Hashed(key[order], said[order], task[order], worker[order], label[order], lowest, mark)
 
 
 def task_keys(answers: AnyAnswers, tasks: Mask) -> Array:
@@ -101,7 +102,14 @@ def _of_part(answers: Answers, workers: Array, classes: Array) -> tuple[list[Arr
         mix(said),
     )
     whole, key = mix(task + mix(worker + said)), _one_way(task + mix(worker))
-    return [whole], [key], [said.astype(np.uint32)], [crowd.worker], [label]
+    return (
+        [whole],
+        [key],
+        [said.astype(np.uint32)],
+        [task.astype(np.uint32)],
+        [crowd.worker],
+        [label],
+    )
 
 
 def _one_way(keys: Array) -> Array:

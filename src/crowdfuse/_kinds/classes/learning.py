@@ -42,6 +42,7 @@ class Start(NamedTuple):
     batch: Hashed
     origin: Codes  # (n_answers,) the batch that first brought each answer, or _NEW
     is_old: bool  # whether the answers add nothing, so that the history stays as it is
+    notes: list[str]
 
 
 def with_history(answers: AnyAnswers, model: Model, name: str) -> tuple[AnyAnswers, Start]:
@@ -93,7 +94,13 @@ def _start(whole: Model, batch: Hashed, name: str) -> tuple[Start, bool]:
     elif number:
         warn(f"{name}: these answers were already saved, as batch {number}, and count once")
     model = _without_summed(model, batch)
-    model, origin = _without_listed(model, batch)
+    n_before, (model, origin) = model.n_answers, _without_listed(model, batch)
+    n_changed, notes = n_before - model.n_answers, []
+    if not number and (n_again := n_changed + int(np.count_nonzero(origin != _NEW))):
+        notes.append(
+            f"{name} has {counted(n_again, 'answer')} of these tasks and workers already. This batch"
+            f" replaces them, {n_changed:,} with another label. If the tasks are new, give them new ids"
+        )
     if is_last and len(model.batches) == number:
         model = _before_last(model)
         origin[origin == number - 1] = _NEW
@@ -110,7 +117,7 @@ def _start(whole: Model, batch: Hashed, name: str) -> tuple[Start, bool]:
     if lesson := model.lesson:  # that of a batch which was taken back goes to this one
         lesson = replace(lesson, origin=np.minimum(lesson.origin, len(model.batches)))
     model = replace(model, lesson=lesson)
-    return Start(whole, _totalled(model), batch, origin, is_old), number in summed
+    return Start(whole, _totalled(model), batch, origin, is_old, notes), number in summed
 
 
 def _without_summed(model: Model, batch: Hashed) -> Model:

@@ -10,13 +10,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..._base.lazy import special
 from ..._base.types import Array, Codes, Floats, Mask
 from .fingerprint import Hashed, places
 from .inference.history import History
 
-_FEW = 4  # changed answers, which are always taken for corrections
+_FEW, _SHORT = 4, 20  # so few changes, among fewer shared answers than this, are corrections
 _REUSED = 0.5  # of the changes that unrelated tasks would show
 _BY_CHANCE = 0.3  # the probability from which it says nothing that every answer changed
+_RENAMED = 1e-3  # the level of the test that the new labels follow from the old
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,16 +60,19 @@ class Ledger:
         place, again = places(self.key, batch.key)
         said = batch.said[place[again]]
         same = said == self.said[again]
-        if self._are_other_tasks(said, int(np.count_nonzero(~same))):
+        if self._are_other_tasks(said, int(np.count_nonzero(~same))) and not _are_renamed(
+            self.said[again], said, batch.task[place[again]]
+        ):
             return np.zeros_like(again), place[:0], same[:0]
         return again, place[again], same
 
     def _are_other_tasks(self, said: Array, n_changed: int) -> bool:
         """Whether ids were used again, as row numbers are: the answers then agree about as by chance.
 
-        A file of nothing but corrections agrees less than that.
+        Where one class dominates, chance changes very few. A file of nothing but corrections agrees
+        less than by chance.
         """
-        if n_changed <= _FEW:
+        if not n_changed or (n_changed <= _FEW and len(said) < _SHORT):
             return False
         known, n_times = np.unique(self.said, return_counts=True)
         place, found = places(said, known)
@@ -75,3 +80,18 @@ class Ledger:
         if n_changed == len(said):
             return bool(unlike**n_changed > _BY_CHANCE)
         return bool(n_changed > _REUSED * unlike * len(said))
+
+
+def _are_renamed(old: Array, new: Array, task: Array) -> bool:
+    """Whether answers that were alike are still alike, as after classes were renamed or merged.
+
+    Answers to one task are alike anyway, so each task counts once for each old label.
+    """
+    rows = np.unique(old.astype(np.uint64) << np.uint64(32) | task, return_index=True)[1]
+    old, new = old[rows], new[rows]
+    pairs = old[1:] == old[:-1]
+    n_pairs, n_parted = int(pairs.sum()), int((pairs & (new[1:] != new[:-1])).sum())
+    unlike = 1 - ((np.unique(new, return_counts=True)[1] / len(new)) ** 2).sum()
+    if n_parted >= _REUSED * unlike * n_pairs:
+        return False
+    return bool(special.bdtr(n_parted, n_pairs, unlike) < _RENAMED)

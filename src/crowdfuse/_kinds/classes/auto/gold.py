@@ -18,8 +18,8 @@ Gold may have been picked, and the answers do not always show it. So these guard
   it gets clearly fewer right. Picked gold needs strong evidence, and then teaches only beta.
 - Gold that is nearly all of one class says nothing about the others, and changes no label.
 
-Only random gold sets how sure the result is. Only random gold whose correction was applied is kept in a
-saved model. It is then fitted on again, with any new random gold, under the same guards.
+Only random gold sets how sure the result is. Only random gold is kept in a saved model, also if it only
+calibrated. It is then fitted on again, with any new random gold, under the same guards.
 """
 
 from __future__ import annotations
@@ -60,6 +60,7 @@ _UNPROVEN = 0.1  # of the tasks, that a correction may change without mending an
 _PICKED_ODDS = -4.0  # the prior log-odds that picked gold teaches something
 _ONE_SIDED = 0.75  # of picked gold, that one class may have
 _APPLIED = 0.5  # the trust from which a correction counts as applied
+_LEAST_KEPT = 5  # gold tasks that only calibrate; fewer may be corrections that no test can tell
 _LEAST_POWER, _FLOOR = 0.05, 1e-9
 
 
@@ -107,8 +108,7 @@ def corrected(
     if enriched or not _mends(gold, rows, left_out, picked, worth, share):
         correction = _calibrating(correction)._replace(record=correction.record * (not enriched))
         left_out = _raised(own, correction.plain, multi)
-    # Gold that speaks against what was taught stays beside it, or that would apply again next time.
-    if picked or not (correction.trust > _APPLIED or taught):
+    if picked or enriched or (n < _LEAST_KEPT and correction.trust <= _APPLIED):
         lesson = None
     row = np.where(used, np.cumsum(used, dtype=np.int32) - 1, -1)
     posterior = _spared(crowd, posterior) if lesson else posterior
