@@ -24,3 +24,16 @@ def test_intervals_hold_nine_times_in_ten_whatever_the_judges_tastes(taste):
         for row in cf.rank(votes).to_arrow("intervals").to_pylist():
             held.append(row["low"] <= score[int(row["item"])] - score.mean() <= row["high"])
     assert 0.84 <= np.mean(held) <= 0.95
+
+
+def test_our_own_ranking_is_no_gold():
+    pairs = [("elm", "fir"), ("fir", "oak"), ("elm", "oak")] * 4
+    left, right = map(list, zip(*pairs, strict=True))
+    votes = {
+        "worker": [f"w{i // 3}" for i in range(12)],
+        "left": left,
+        "right": right,
+        "label": left,
+    }
+    with pytest.raises(cf.InputError, match="own output"):
+        cf.aggregate(votes, gold=cf.rank(votes).to_pandas("intervals"))

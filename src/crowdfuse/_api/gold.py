@@ -17,6 +17,11 @@ from .._io.records import NotATable
 from .._io.sources import is_stream
 from .._io.truth import UnansweredGoldError, load_task_table, task_column
 
+_OUR_COLUMNS = (
+    {"confidence", "n_answers"},
+    {"n_comparisons", "rank_low"},
+)  # of results, of a ranking
+
 
 def with_known(
     answers: AnyAnswers, gold: Any, label_sep: str = "|", model: Any = None
@@ -46,7 +51,7 @@ def with_known(
 
 
 def _source(table: Table, n_gold: int, n_before: int) -> GoldSource:
-    if {"confidence", "n_answers"} <= {*table.names}:
+    if any(own <= {*table.names} for own in _OUR_COLUMNS):
         return "result"
     if "sample" not in table.names or n_before:
         return None
@@ -61,7 +66,7 @@ def refuse_unedited(answers: AnyAnswers, blind: PerTask) -> None:
         raise InputError(
             "the gold is crowdfuse's own output with no result changed, so it would only confirm"
             " itself. Correct it first; if you checked every row and all were right, delete its"
-            " column confidence"
+            " column confidence or rank_low"
         )
 
 
