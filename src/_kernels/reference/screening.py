@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Codes, Matrix, Offsets, Out, Vector
-from .segments import as_csr, owners, ranges
+from .segments import as_csr, cells, owners, ranges
 
 
 def worker_matches(
@@ -69,9 +69,7 @@ def overlap_sums(
 def _beside(task_start: Offsets, label: Codes, counted: Codes, k: int) -> tuple[Vector, Vector]:
     """For each answer, the other counted answers on its task that equal it, and all of them."""
     task = owners(task_start)
-    entry = task * k + label
-    if k > 32:
-        entry = np.unique(entry, return_inverse=True)[1]
+    entry = cells(task, label, k)
     own = counted.astype(float)
     return np.bincount(entry, own)[entry] - own, np.bincount(task, own)[task] - own
 

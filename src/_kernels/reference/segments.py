@@ -19,6 +19,12 @@ def ranges(first: NDArray[Any], sizes: NDArray[Any]) -> NDArray[np.intp]:
     return np.arange(sizes.sum()) + np.repeat(first + sizes - np.cumsum(sizes), sizes)
 
 
+def cells(task: NDArray[Any], label: NDArray[Any], n_classes: int) -> NDArray[np.intp]:
+    """A number for each distinct (task, label), small enough to count by with any number of classes."""
+    entry = task * n_classes + label
+    return np.unique(entry, return_inverse=True)[1] if n_classes > 32 else entry
+
+
 def as_csr(start: Offsets, column: NDArray[Any], value: Vector, n_columns: int) -> Any:
     span = slice(start[0], start[-1])
     return csr_array((value[span], column[span], start - start[0]), (len(start) - 1, n_columns))

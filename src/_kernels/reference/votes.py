@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Codes, Matrix, Offsets, Out, Vector
-from .segments import owners
+from .segments import cells, owners
 
 
 def add_votes(
@@ -23,7 +23,7 @@ def vote_agreement(
     agreement: Out[Vector],
 ) -> None:
     task, first = owners(task_start), task_start[:-1]
-    entry = task * len(scores) + label
+    entry = cells(task, label, len(scores))
     score = np.bincount(entry, weight[worker])[entry]
     behind = score < np.maximum.reduceat(score, first)[task] * (1 - 1e-12)
     best = np.minimum.reduceat(np.where(behind, len(scores), label), first)
