@@ -10,12 +10,11 @@ from .._base.groups import owners
 from .._base.types import Array, Floats, Mask
 from .._core.chunks import Chunks, PerTask
 from .._core.crowd import Crowd
-from .._core.gold_sample import LEVEL, Z, gold_mask, rank_score
+from .._core.gold_sample import DOUBTFUL, EASY, LEVEL, Z, gold_mask, rank_score
 from .._core.partitioned import AnyCrowd
 from .._core.values import TaskValues, Values
 from .weights import Compared, Distance
 
-EASIER, HARDER = "easier than the rest", "more doubtful than the rest"
 _Z_ONE_SIDED = 1.645  # at 5%, for doubt that the gold itself bears out
 
 
@@ -33,7 +32,7 @@ def by_disagreement(crowd: AnyCrowd, chunks: Chunks[Compared]) -> str:
         return ""
     error = np.sqrt(apart[met].var() * (1 / len(own) + 1 / len(rest)))
     gap = own.mean() - rest.mean()
-    return "" if abs(gap) <= Z * error + 1e-9 else HARDER if gap > 0 else EASIER
+    return "" if abs(gap) <= Z * error + 1e-9 else DOUBTFUL if gap > 0 else EASY
 
 
 def by_confidence(crowd: AnyCrowd, blind: PerTask, confidence: Floats, distance: Distance) -> str:
@@ -41,7 +40,7 @@ def by_confidence(crowd: AnyCrowd, blind: PerTask, confidence: Floats, distance:
     known = gold_mask(crowd)
     z = rank_score(confidence, known)
     if abs(z) > Z:
-        return EASIER if z > 0 else HARDER
+        return EASY if z > 0 else DOUBTFUL
     if z < -_Z_ONE_SIDED and crowd.total(_n_overruled, blind, distance) > known.sum() / 2:
         return "mostly corrections"
     _, level, count = np.unique(confidence.round(9), return_inverse=True, return_counts=True)

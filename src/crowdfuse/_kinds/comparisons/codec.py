@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -94,7 +94,7 @@ class PairCodec(Codec):
             values=values.take(answer),
         )
 
-    def reconsidered(self, repeats: Repeats, usage: Any, notes: list[str]) -> Codec:
+    def reconsidered(self, repeats: Repeats, total: Callable[..., Any], notes: list[str]) -> Codec:
         """Ids under which the files often hold different votes only number each file's rows."""
         if repeats.n_differing > _REVISED * repeats.n_pairs:
             return replace(self, has_identities=False)

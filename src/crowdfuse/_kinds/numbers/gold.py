@@ -10,8 +10,8 @@ from ..._base.lazy import special
 from ..._base.types import Floats
 from ..._core.chunks import PerTask
 from ..._core.crowd import Crowd
+from ..._core.gold_sample import DOUBTFUL, EASY, Z, standing
 from ..._core.gold_sample import LEVEL as TEST_LEVEL
-from ..._core.gold_sample import Z, standing
 from ..._core.partitioned import AnyCrowd
 from .models import LEVEL, Z_LEVEL
 from .scale import Scale
@@ -38,7 +38,7 @@ class Correction(NamedTuple):
 
 def how_picked(crowd: AnyCrowd, posterior: PerTask, scale: Scale) -> str:
     """`Estimate.picked`, from the rows of a fit that did not see the gold."""
-    doubt = "easier than the rest", "more doubtful than the rest"
+    doubt = EASY, DOUBTFUL
     for measure, words in (
         (_doubt, doubt),
         (_disagreement, doubt),

@@ -40,8 +40,12 @@ def votes_of(crowd: Crowd) -> tuple[Offsets, Array]:
     return crowd.values.start, crowd.values["vote"]
 
 
-def n_rejections(crowd: Crowd) -> int:
-    """Explicit votes against a label."""
+def rejects_explicitly(crowd: AnyCrowd) -> bool:
+    """Whether only a rejection is a vote against a label, and a missing tick is none."""
+    return not crowd.unticked and crowd.total(_n_rejections) > 0
+
+
+def _n_rejections(crowd: Crowd) -> int:
     return int(np.count_nonzero(votes_of(crowd)[1] < 0))
 
 

@@ -18,7 +18,7 @@ from ...._core.chunks import Largest, Tally
 from ...._core.crowd import Crowd
 from ...._core.engine import Engine
 from ...._core.partitioned import AnyCrowd
-from .crowds import is_multi_label, label_crowd, n_rejections, votes_of
+from .crowds import is_multi_label, label_crowd, rejects_explicitly, votes_of
 from .families import Family, exact_copies
 from .rows import class_mass
 from .shrunk import one_coin
@@ -82,7 +82,7 @@ def as_single_label(crowd: AnyCrowd) -> AnyCrowd:
     """
     if not is_multi_label(crowd):
         return crowd
-    explicit = not crowd.unticked and crowd.total(n_rejections) > 0
+    explicit = rejects_explicitly(crowd)
     return crowd.changed(_by_pattern, crowd.total(_patterns).keys, explicit)
 
 

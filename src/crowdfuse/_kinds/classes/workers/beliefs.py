@@ -17,7 +17,7 @@ from ...._core.engine import Engine
 from ...._core.partitioned import AnyCrowd
 from ..inference import shrunk
 from ..inference.cells import with_cells
-from ..inference.crowds import gold_of, is_multi_label, n_rejections, votes_of, with_gold_rows
+from ..inference.crowds import gold_of, is_multi_label, rejects_explicitly, votes_of, with_gold_rows
 from ..inference.rows import FEW_CLASSES
 from ..inference.screening import without
 from ..inference.votes import vote_counts, vote_shares
@@ -96,7 +96,7 @@ def _by_odds(crowd: AnyCrowd, engine: Engine) -> tuple[Floats, PerTask]:
 
 def _of_sets(crowd: AnyCrowd, engine: Engine) -> tuple[_Sets, PerTask]:
     """EM for a rate of ticking true labels and one of ticking false ones, per worker."""
-    explicit = not crowd.unticked and crowd.total(n_rejections) > 0
+    explicit = rejects_explicitly(crowd)
     chunks = engine.split(crowd, work=8 * crowd.n_classes, sums=4 * crowd.n_workers)
     model, prior = None, np.zeros(crowd.n_classes)
     for _ in range(_ROUNDS):
