@@ -3,6 +3,7 @@
 import os
 import sys
 import sysconfig
+import threading
 from pathlib import Path
 
 from Cython.Build import cythonize
@@ -20,10 +21,19 @@ ABI3 = sys.implementation.name == "cpython" and not sysconfig.get_config_var("Py
 
 GNU_FLAGS = ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math", "-fwrapv", "-ffp-contract=fast"]
 FLAGS = ["/O2", "/fp:precise"] if MSVC else GNU_FLAGS
-# Each build's flags, and the doubles in its vectors. MSVC has no vector types, and is left to itself.
-BUILDS = {"_cython": (FLAGS, 1 if MSVC else 2)}
-if PLATFORM.endswith(("x86_64", "amd64")):
-    BUILDS["_avx2"] = ([*FLAGS, "/arch:AVX2"], 1) if MSVC else ([*FLAGS, "-mavx2", "-mfma"], 4)
+# Each build's flags, the doubles in its vectors, and whether small widths get copies of their own.
+# MSVC has no vector types, and is left to itself.
+BUILDS = {"_cython": (FLAGS, 1 if MSVC else 2, True)}
+if PLATFORM.endswith(
+    ("x86_64", "amd64")
+):  # few such processors lack AVX2, so theirs is a quick build
+    BUILDS = {
+        "_avx2": ([*FLAGS, "/arch:AVX2"], 1, True)
+        if MSVC
+        else ([*FLAGS, "-mavx2", "-mfma"], 4, True),
+        "_cython": (FLAGS, 1, False) if MSVC else ([*FLAGS, "-O1"], 2, False),
+    }
+ONE_AT_A_TIME = threading.Lock()
 
 
 class BuildKernels(build_ext):
@@ -31,31 +41,37 @@ class BuildKernels(build_ext):
 
     command_name = "build_ext"  # under which setuptools looks up its options
 
-    def run(self) -> None:
-        functions, checked = read_loops(), os.environ.get("CROWDFUSE_BOUNDS_CHECK") == "1"
-        for module in self.extensions:
-            name = module.name.rpartition(".")[2]
-            source = translate(functions, BUILDS[name][1], checked)
+    def build_extension(self, module: Extension) -> None:
+        name = module.name.rpartition(".")[2]
+        with ONE_AT_A_TIME:  # Cython is not made for threads; the C compiler runs beside it
+            if name in BUILDS:
+                checked = os.environ.get("CROWDFUSE_BOUNDS_CHECK") == "1"
+                source = translate(read_loops(), *BUILDS[name][1:], checked)
+            else:
+                source = Path("src/_kernels", f"{name}.pyx").read_text("utf-8")
             path = Path("build/kernels", f"{name}.pyx")
             path.parent.mkdir(parents=True, exist_ok=True)
             if not path.exists() or path.read_text("utf-8") != source:
                 path.write_text(source, "utf-8")
             (translated,) = cythonize([Extension(module.name, [path.as_posix()])], quiet=True)
-            module.sources = translated.sources
-        super().run()
+        module.sources = translated.sources
+        super().build_extension(module)
 
 
 def extensions() -> list[Extension]:
+    flags = {name: own[0] for name, own in BUILDS.items()} | {"text": FLAGS}
     return [
         Extension(
             f"crowdfuse._kernels.{name}",
             sources=[],
-            extra_compile_args=flags,
+            include_dirs=["src/_kernels"],
+            depends=["src/_kernels/text.h"] * (name == "text"),
+            extra_compile_args=own,
             define_macros=[("Py_LIMITED_API", "0x030B0000")] * ABI3,
             py_limited_api=ABI3,
             optional=True,
         )
-        for name, (flags, _) in BUILDS.items()
+        for name, own in flags.items()
     ]
 
 
@@ -68,6 +84,7 @@ setup(
     package_data={
         "crowdfuse": ["py.typed"],
         "crowdfuse._result.report": ["*.css", "*.html", "*.js"],
+        "crowdfuse._kernels": ["text.h", "text.pyi", "text.pyx"],
         "crowdfuse._kernels.translate": ["support.h"],
     },
     include_package_data=False,

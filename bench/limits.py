@@ -3,8 +3,8 @@
 A kernel cannot take less than its bytes need at the measured bandwidth, nor less than its arithmetic
 needs at the rate of BLAS's matrix product. Tables that stay in the cache count as no bytes.
 
-`objdump -d` shows packed arithmetic in all these kernels but `odds_posterior` and `number_keys`, which
-touch one number at a time.
+`objdump -d` shows packed arithmetic in all these kernels but `odds_posterior`, which
+touches one number at a time.
 """
 
 import time
@@ -28,8 +28,7 @@ COSTS = {
     "odds_posterior": (1, 8 + 8 / 5, 2 + 5),
     "weighted_average_sweep": (1, 8 + 88 / 5, 6 * 5),
     "sweep_answers": (1, 2 * 80 + 40 + 30, 4 * 10**2 + 40 * 10),  # rank 10
-    "matching_slopes": (1, 16 + 64 / 5, 4 * 8 + 35),  # 8 columns, and an exp
-    "number_keys": (0, 12, 2),
+    "match_moments": (1, 20 + 64 / 5, 4 * 8 + 2 * 64 / 3),  # 8 columns; a third have the Hessian
 }
 
 

@@ -12,6 +12,11 @@ _T = TypeVar("_T")
 # and exp (within +-700), and a local from outside is only read, or added to with values that depend on j.
 lanes = range
 
+
+def prefetch(element: object) -> None:
+    """`prefetch(a[i])` starts to bring that element into the cache, and changes nothing."""
+
+
 Codes: TypeAlias = NDArray[np.int32]  # (n,)
 Offsets: TypeAlias = NDArray[np.int64]  # (n_groups + 1,): group g is start[g]:start[g + 1]
 Bytes: TypeAlias = NDArray[np.uint8]  # (n,)

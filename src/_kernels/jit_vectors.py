@@ -125,6 +125,14 @@ def _of_size(n: int) -> dict[str, Any]:
     }
 
 
+def _prefetch(context: Any, builder: Any, _: Any, values: Any) -> Any:
+    place = builder.bitcast(builder.gep(values[0], [values[1]]), cgutils.voidptr_t)
+    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INDEX, _INDEX, _INDEX])
+    function = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], kind)
+    builder.call(function, [place, _INDEX(0), _INDEX(3), _INDEX(1)])  # to read, to keep, as data
+    return context.get_dummy_value()
+
+
 for _operation, _instruction in {
     "add": "fadd",
     "sub": "fsub",
@@ -142,6 +150,7 @@ SUPPORT = {
         lambda array: types.CPointer(array.dtype),
         lambda c, b, s, v: c.make_array(s.args[0])(c, b, v[0]).data,
     ),
+    "prefetch": _builtin(2, lambda *_: types.none, _prefetch),
     **_of_size(1),
     **_of_size(2),
     **_of_size(4),

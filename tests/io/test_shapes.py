@@ -21,6 +21,7 @@ from hypothesis import strategies as st
 
 import crowdfuse as cf
 from crowdfuse._files import text
+from crowdfuse._files.header import first_rows
 from crowdfuse._read.tables import load_table
 from tests.helpers import SHARED, rows_of, triples
 from tests.io.exports import ANSWERS, EXPORTS, lines, table
@@ -384,7 +385,7 @@ def test_any_cut_gives_the_cells_that_were_written(rows, size, ending):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(text, "CHUNK_BYTES", size)
         found = load_table(io.BytesIO(ending.join(["task,worker,label", *quoted]).encode()))
-    assert [list(record.values()) for record in found.records()] == rows
+    assert [list(row) for row in first_rows(found, len(rows) + 1)] == rows
 
 
 @pytest.mark.parametrize("chunk", [64, 256, 2**22])

@@ -193,20 +193,6 @@ def text_keys(job):
     return {"start": start, "data": data, "keys": np.ones(5, np.int64)}
 
 
-@inputs(scratch="slots")
-def number_keys(job):
-    distinct = job.random.integers(-(2**63), 2**63, job.width)
-    return {
-        "keys": distinct[job.below(job.width, 150)],
-        "multiplier": 0x2545F4914F6CDD1D,
-        "shift": 64 - 6,
-        "known": 0,
-        "slots": np.zeros(2 * 64, np.int64),
-        "first": job.below(9, job.width),
-        "codes": job.below(9, 150),
-    }
-
-
 @inputs()
 def glad_odds(job):
     return {
@@ -253,19 +239,6 @@ def noisy_comparisons(job):
     }
 
 
-@inputs()
-def acuity_sums(job):
-    n = job.width + 1 + 2 * job.n_workers
-    return {
-        **{name: _comparisons(job)[name] for name in ("left", "right")},
-        "worker": job.below(job.n_workers, job.n),
-        "left_won": job.below(3, job.n) / 2,
-        "n_items": job.width + 1,
-        "fitted": job.signed(n, 2),
-        "sums": job.signed(n, 3),
-    }
-
-
 def _factors(job):
     x, y = job.signed(job.n_tasks, job.width), job.signed(job.n_workers, job.width)
     x[0] *= 100  # so that some matches are clipped
@@ -302,7 +275,7 @@ def prior_loss(job):
 @inputs()
 def add_worker_gradients(job):
     return {
-        "slope": job.signed(job.n),
+        "slope": job.signed(job.n * job.variant),
         "x": job.signed(job.n_tasks, job.width),
         "gradient": job.signed(job.n_workers, job.width),
     }
@@ -371,11 +344,6 @@ def products_to_affinities(job):
 
 
 @inputs()
-def count_breaks(job):
-    return {"data": job.random.choice(np.frombuffer(b"a\r\n", np.uint8), job.width - job.variant)}
-
-
-@inputs()
 def json_parts(job):
     def value(depth):
         plain = ['a"]', "\\", '\\"{', "", "é,:", -1.5, None, True]
@@ -398,35 +366,6 @@ def json_parts(job):
         "opening": ord("[{"[job.width % 3 % 2]),
         "first": np.zeros(len(start), np.int64),
         "cuts": np.zeros(4 if job.variant else 400, np.int64),
-    }
-
-
-@inputs()
-def is_plainly_quoted(job):
-    pieces = [b"a,", b'"b""c",', b'"",', b"\r\n", b'"d,"\n'] + [b'"', b"e", b'"\n",'] * job.variant
-    data = b"".join(pieces[i] for i in job.below(len(pieces), job.width % 5 + 1))
-    return {"data": np.frombuffer(data, np.uint8), "separator": ord(",")}
-
-
-@inputs()
-def worker_records(job):
-    start = offsets(np.bincount(job.worker, minlength=job.n_workers)[3:11])
-    return {"first": 3, "cursor": start[:-1].copy(), "records": job.below(9, 3 * start[-1])}
-
-
-@inputs(scratch="met", unordered="pairs")
-def frequent_pairs(job):
-    grouped = job.by_worker(np.arange(job.n))
-    task, label = job.task[grouped["answers"]], job.label[grouped["answers"]]
-    return {
-        "worker_start": grouped["worker_start"][2:],
-        "first": 2,
-        "records": codes(np.ravel([job.task_start[task], job.task_start[task + 1], label], "F")),
-        "least": float(job.variant),
-        "share": 0.5,
-        "met": job.below(9, job.n_workers + 1),
-        "counts": np.zeros(2 * job.n_workers, np.int32),
-        "pairs": np.zeros((job.n_workers**2, 4)),
     }
 
 
@@ -604,36 +543,11 @@ def _left_out(job):
         "task_start": offsets(sizes),
         "worker": job.below(job.n_workers, sizes.sum()),
         "label": job.below(k, sizes.sum()),
-        "weight": job.positive(job.n_workers * job.variant),
+        "weight": np.minimum(2 * job.positive(job.n_workers * job.variant), 1),
+        "spare": job.signed(2, k),
         "given": given,
         "total": given.reshape(-1, k, k).sum(axis=1),
         "belief": job.positive(len(sizes), k),
-    }
-
-
-@inputs()
-def left_out_evidence(job):
-    return _left_out(job)
-
-
-@inputs()
-def left_out_sweep(job):
-    k = job.width
-    return _left_out(job) | {
-        "prior": job.positive(4 if job.variant else 1, k),
-        "anchor": job.positive(k, k),
-        "counts": job.positive(job.n_workers * k, k),
-        "mass": job.positive(k),
-    }
-
-
-@inputs(scratch="found")
-def family_pairs(job):
-    return {
-        "family": job.below(5, job.n_workers) - 1,
-        "found": codes([0] * (4 if job.variant else 20)),
-        "shared": job.positive(4, 4),
-        "agreed": job.positive(4, 4),
     }
 
 
@@ -680,4 +594,359 @@ def nearest_points(job):
         "far": 1e300,
         "nearest": np.zeros(len(a), np.int64),
         "squares": np.ones_like(a),
+    }
+
+
+@inputs(scratch="spare")
+def left_out_evidence(job):
+    return _left_out(job)
+
+
+@inputs(scratch="spare")
+def left_out_sweep(job):
+    k = job.width
+    return _left_out(job) | {
+        "prior": job.positive(4 if job.variant else 1, k),
+        "anchor": job.positive(k, k),
+        "counts": job.positive(job.n_workers * k, k),
+        "mass": job.positive(k),
+    }
+
+
+@inputs()
+def count_votes(job):
+    return left_out_sweep(job) | {"identity": np.eye(job.width)}
+
+
+@inputs()
+def temper(job):
+    return {
+        "weight": job.positive(job.n_workers * job.variant),
+        "log_prior": job.signed(job.n_tasks if job.variant else 1, job.width),
+        "power": job.positive(job.n_tasks),
+        "pull": 0.3,
+        "unsaid": 0.02,
+        "shares": np.zeros(job.width),
+        "evidence": 20 * job.signed(job.n_tasks, job.width),
+    }
+
+
+@inputs()
+def mix_rows(job):
+    return {
+        "share": job.positive(4),
+        "other": job.signed(4, job.width),
+        "rows": job.signed(4, job.width),
+    }
+
+
+@inputs()
+def count_margins(job):
+    k = job.width
+    return {
+        **{name: job.positive(2 * k, k) for name in ("counts", "old")},
+        **{name: job.signed(2, k) for name in ("by_class", "by_label")},
+        "right": job.signed(2),
+        "pooled": job.signed(k, k),
+    }
+
+
+@inputs()
+def add_habits(job):
+    k = job.width
+    return {
+        **{name: job.positive(2 * k, k) for name in ("counts", "given")},
+        **{name: job.positive(2, k) for name in ("liking", "inverse", "own")},
+        "off": job.positive(k, k),
+        "least": 0.2,
+        "strength": 7.0,
+    }
+
+
+def _duels(job):
+    return {
+        **{name: _comparisons(job)[name] for name in ("left", "right")},
+        "worker": job.below(job.n_workers, job.n),
+        "n_items": job.width + 1,
+    }
+
+
+@inputs()
+def acuity_sums(job):
+    n = job.width + 1 + 2 * job.n_workers
+    return _duels(job) | {"fitted": job.signed(n, 2), "sums": job.signed(n, 2)}
+
+
+@inputs(scratch="block")
+def acuity_slopes(job):
+    """The variant has logits beyond 40."""
+    n = job.width + 1 + 2 * job.n_workers
+    return _duels(job) | {
+        "left_won": job.below(3, job.n) / 2,
+        "fitted": job.signed(n) * (1 + 7 * job.variant),
+        "block": job.signed(3, 16),
+        "slopes": job.signed(n),
+    }
+
+
+@inputs()
+def match_moments(job):
+    x, y = job.signed(job.n_tasks, job.width), job.signed(job.n_workers, job.width)
+    return {
+        "odds": np.exp(np.clip((x[job.task] * y[job.worker]).sum(axis=1), -35, 35)),
+        "target": job.positive(job.n),
+        "x": x,
+        "y": y,
+        "gradient": job.signed(*y.shape),
+        "hessian": job.signed(y.size * job.variant, job.width),
+    }
+
+
+@inputs(scratch="product")
+def word_lifts(job):
+    return {
+        "start": offsets([2, 0, 30]),
+        "word": job.below(5, 32),
+        "counts": 3 * job.positive(5, job.width),
+        "own": job.positive(3, job.width),
+        "product": job.signed(job.width),
+        "score": job.signed(3, job.width),
+    }
+
+
+def _with_gaps(job):
+    """Offsets of groups, of which the first, the last and one between are empty."""
+    return offsets([0, job.width, 0, 3, 1, 0])
+
+
+def _counters(job, n):
+    return job.below(9, n).astype(np.int64)
+
+
+@inputs()
+def fill_owners(job):
+    return {"start": _with_gaps(job), "owner": job.below(9, job.width + 4)}
+
+
+@inputs()
+def copy_groups(job):
+    size = 1 + 3 * job.variant
+    return {
+        "first": _counters(job, 6),
+        "start": _with_gaps(job),
+        "size": size,
+        "data": job.below(256, size * (job.width + 12)).astype(np.uint8),
+        "out": np.zeros(size * (job.width + 4), np.uint8),
+    }
+
+
+@inputs()
+def add_by_key(job):
+    return {"key": job.label, "values": job.signed(job.n), "sums": job.signed(job.width)}
+
+
+@inputs()
+def sum_groups(job):
+    return {"start": _with_gaps(job), "values": job.signed(job.width + 4), "sums": job.signed(6)}
+
+
+@inputs()
+def sum_by_task(job):
+    table, sums = job.signed(job.n_workers, job.width), job.signed(job.n_tasks, job.width)
+    return {"row": job.worker, "table": table, "sums": sums}
+
+
+@inputs(scratch="seen")
+def count_shared(job):
+    return {
+        "a_start": job.task_start,
+        "a_code": job.label,
+        "b_start": _with_gaps(job),
+        "b_code": job.below(job.width, job.width + 4),
+        **{name: job.below(6, 20).astype(np.int64) for name in ("a_group", "b_group")},
+        "seen": np.full(job.width, -1),
+        "shared": job.signed(20),
+    }
+
+
+@inputs()
+def count_codes(job):
+    return {"codes": job.label - job.variant, "counts": _counters(job, job.width)}
+
+
+@inputs()
+def take_codes(job):
+    return {
+        "codes": job.below(99, job.width),
+        "rows": job.label - job.variant,
+        "out": job.below(9, job.n),
+    }
+
+
+@inputs()
+def keep_workers(job):
+    """The last answer is kept, as the kernel writes one place ahead."""
+    kept = codes(job.below(3, job.n_workers) == 0)
+    kept[job.worker[-1]] = 1
+    return {"kept": kept, "start": _counters(job, 7), "answers": job.below(9, job.n)}
+
+
+@inputs()
+def texts_with_edge(job):
+    start = _with_gaps(job)
+    return {
+        "start": start,
+        "data": job.below(4, start[-1]).astype(np.uint8),
+        "wanted": job.below(4, 256).astype(np.uint8) * np.uint8(job.variant),
+        "rows": job.below(9, 6),
+    }
+
+
+@inputs()
+def largest_in_rows(job):
+    proba = job.below(4, 5 * job.width).reshape(5, -1) / 4
+    return {"proba": proba, "place": job.below(9, 5), "most": job.signed(5)}
+
+
+@inputs()
+def count_support(job):
+    return {
+        "chosen": job.label[job.task_start[:-1]],
+        "votes": codes([0] * job.width * job.variant),
+        "support": job.below(9, job.n_tasks),
+    }
+
+
+@inputs()
+def label_ends(job):
+    return {"ends": job.below(3, 2 * job.n_workers) - job.width}
+
+
+@inputs()
+def count_labels(job):
+    return {"code": job.below(3, job.n_workers), "counts": _counters(job, 3 * job.width)}
+
+
+@inputs(scratch="before")
+def count_agreement(job):
+    return {
+        "counted": codes(job.below(4, job.n_workers) >= job.variant),
+        **{name: _counters(job, job.width) for name in ("labels", "before")},
+        "by_size": job.positive(6, 2),
+    }
+
+
+@inputs()
+def task_agreement(job):
+    start = np.delete(job.task_start, 1)
+    return {"task_start": start, "votes": codes([0] * job.width), "shares": job.signed(5, 3)}
+
+
+@inputs(scratch="found")
+def tabulate_pairs(job):
+    return {
+        "code": job.below(5, job.n_workers) - 1,
+        "n_codes": 4,
+        "largest": 4 + 10 * (job.width % 2),
+        "found": codes([0] * (8 if job.variant else 40)),
+        "table": _counters(job, 16),
+    }
+
+
+@inputs(scratch="found records")
+def bin_pairs(job):
+    """A worker's records come in any order. `test_alike_pairs_against_a_dense_count` checks them."""
+    return {
+        "code": codes(np.where(job.below(5, job.n_workers), range(job.n_workers), -1)),
+        "found": codes([0] * (12 if job.width % 2 else 40)),
+        "cursor": 50 * np.arange(job.n_workers),
+        "records": codes([0] * 50 * job.n_workers * job.variant),
+    }
+
+
+@inputs(unordered="pairs")
+def frequent_pairs(job):
+    start = offsets(1 + job.below(30, 6))
+    return {
+        "start": start,
+        "first": 2,
+        "n": 3,
+        "records": job.below(2 * 6, start[-1]),
+        "least": 1.5,
+        "share": 0.5,
+        "counts": np.zeros(6, np.int64),
+        "pairs": np.zeros((18 * job.variant, 4)),
+    }
+
+
+def _entries(job):
+    """Some of each task's answers list votes."""
+    n_listed = job.below(3, job.n)
+    worker = np.repeat(job.worker, n_listed)
+    label = job.below(job.width, len(worker))
+    return {"start": offsets(n_listed)[job.task_start], "worker": worker, "label": label}
+
+
+@inputs()
+def add_listed(job):
+    table = job.signed(job.n_workers, job.width if job.variant else 1)
+    return _entries(job) | {"table": table, "sums": job.signed(job.n_tasks, job.width)}
+
+
+@inputs()
+def add_listed_beliefs(job):
+    belief, sums = job.signed(job.n_tasks, job.width), job.signed(job.n_workers, job.width)
+    return _entries(job) | {"belief": belief, "sums": sums}
+
+
+@inputs()
+def face_consensus(job):
+    entries = _entries(job)
+    return entries | {
+        "author": job.worker,
+        "value": job.signed(len(entries["label"])),
+        "weight": job.positive(job.n_workers),
+        "total": np.zeros(job.width),
+        "sums": job.signed(job.n_workers, job.width + 2),
+    }
+
+
+@inputs()
+def to_chances(job):
+    return {"odds": job.signed(job.width) * (1000 if job.variant else 5)}
+
+
+@inputs()
+def shift_rows(job):
+    return {
+        "by_row": job.signed(3, job.width if job.variant else 1),
+        "by_column": job.signed(job.width),
+        "table": job.signed(3, job.width),
+    }
+
+
+@inputs(scratch="others")
+def judge_answers(job):
+    k = job.width
+    return {
+        "row": job.below(5, job.n) - 1,
+        "table": job.positive(4, k if job.variant else 1),
+        "belief": job.positive(job.n_tasks, k) ** 6,
+        "sure": 0.6,
+        "others": job.signed(k),
+        "sums": job.signed(job.n_workers, 5 * k + 2),
+        "believed": job.below(9, job.n),
+    }
+
+
+@inputs()
+def column_leaders(job):
+    column = job.random.permutation(job.task)
+    return {
+        "start": job.task_start,
+        "rows": codes(np.argsort(column, kind="stable")),
+        "choice": job.label,
+        "mass": 1 + job.below(2, job.n).astype(np.int64),
+        "held": np.zeros(job.width, np.int64),
+        **{name: _counters(job, job.n_tasks) for name in ("first", "won")},
     }

@@ -17,8 +17,9 @@ from hypothesis import strategies as st
 
 import crowdfuse as cf
 from crowdfuse._base.backend import load, use_backend
-from crowdfuse._base.groups import group_by
-from crowdfuse._data.columns import text_codes, text_order
+from crowdfuse._core import engine
+from crowdfuse._data.columns import text_order
+from crowdfuse._kinds.classes.inference import worker_pairs
 
 pytestmark = pytest.mark.once
 
@@ -31,12 +32,30 @@ def test_every_loop_has_a_numpy_twin_with_its_signature(compiled):
         name: function
         for module in modules
         for name, function in inspect.getmembers(module, inspect.isfunction)
-        if not name.startswith("_")
+        if not name.startswith("_") and function.__module__ == module.__name__
     }
     assert sorted(kernels) == sorted(reference.__all__)
     for name, function in kernels.items():
         assert inspect.signature(function) == inspect.signature(getattr(reference, name))
         assert callable(getattr(load(compiled), name))
+
+
+@pytest.mark.parametrize(
+    "factor",
+    [
+        np.ones(4, "f4"),
+        np.ones(4, "i8"),
+        np.ones(4, ">f8"),
+        np.ones((2, 2)),
+        np.ones(8)[::2],
+        np.broadcast_to(np.ones(4), 4),
+    ],
+)
+def test_an_array_of_another_sort_is_refused(compiled, factor):
+    before = sys.getrefcount(ones := np.ones(4))
+    with pytest.raises((TypeError, ValueError)):
+        load(compiled).multiplicative_update(ones, ones, ones, factor)
+    assert compiled == "numba" or sys.getrefcount(ones) <= before
 
 
 def test_kernels_release_the_gil(compiled):
@@ -116,7 +135,7 @@ def test_an_unavailable_backend_is_an_error(name, hidden, message):
 
 
 def test_importing_loads_no_heavy_library():
-    code = "import sys, crowdfuse._cli; print(*sys.modules)"
+    code = "import sys, crowdfuse._cli.aggregate; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {
         "pyarrow",
@@ -130,27 +149,6 @@ def test_importing_loads_no_heavy_library():
     } & set(loaded)
 
 
-@pytest.mark.parametrize("prefix", ["", "a longer prefix é"])
-@pytest.mark.parametrize("kind", [pa.string(), pa.large_string()])
-def test_text_codes_match_arrows(compiled, prefix, kind):
-    words = [f"{prefix}{i}" for i in np.random.default_rng(0).integers(30_000, size=50_000)]
-    whole = pa.array(["unused", *words, ""], kind)[1:]
-    expected = whole.dictionary_encode()
-    for name in (compiled, "numpy"):
-        with use_backend(name):
-            codes, values = text_codes(pa.chunked_array([whole[:7], whole[:0], whole[7:]]))
-        assert values.equals(expected.dictionary)
-        np.testing.assert_array_equal(codes, expected.indices)
-
-
-def test_texts_that_share_a_key_stay_apart():
-    """Thue-Morse words collide under every polynomial hash modulo 2^64."""
-    twins = ["".join(letters[i.bit_count() % 2] for i in range(1024)) for letters in ("ab", "ba")]
-    assert text_codes(pa.chunked_array([twins])) is None
-    ids = twins + ["x"] * 2**15
-    assert cf.Answers.from_arrays(ids, ids, ids).n_tasks == 3
-
-
 @given(
     st.sampled_from(["", "task-é"]),
     st.lists(st.text("ab\0é", max_size=10), min_size=1, unique=True),
@@ -161,22 +159,26 @@ def test_text_order_is_that_of_bytes(prefix, words):
     assert [words[i] for i in order] == sorted(words, key=str.encode)
 
 
-@given(st.integers(0, 100), st.sampled_from([0, 2]))
-def test_frequent_pairs_against_a_dense_count(seed, room):
-    crowd = cf.simulate.crowd(30, 6, 2, 3, seed=seed).answers._crowd
-    said = np.zeros((6, 30, 2))
-    said[crowd.worker, crowd.task, crowd.label] = 1
+@pytest.mark.parametrize("name", [cf.backend(), "numpy"])
+@pytest.mark.parametrize("in_bins", [False, True])
+def test_alike_pairs_against_a_dense_count(monkeypatch, name, in_bins):
+    monkeypatch.setattr(engine, "_CHUNK_WORK", 2**10)
+    monkeypatch.setattr(worker_pairs, "_SMALL_TABLE", 0 if in_bins else 2**18)
+    crowd = cf.simulate.crowd(900, 70, 3, 6, accuracy=0.9, seed=1).answers._crowd
+    counted = np.arange(70) % 7 > 0
+    said = np.zeros((70, 900, 3))
+    said[crowd.worker, crowd.task, crowd.label] = counted[crowd.worker]
     agreed, shared = np.einsum("wtk,ptk->wp", said, said), np.einsum("wtk,ptl->wp", said, said)
-    wanted = np.argwhere((agreed > 3) & (agreed >= 0.7 * shared) & ~np.eye(6, dtype=bool))
-    expected = [[w, p, shared[w, p], agreed[w, p]] for w, p in wanted]
-    start, answers = group_by(crowd.worker, 6)[0], (crowd.worker, crowd.label)
-    for kernels in (load(cf.backend()), reference):
-        records = np.empty(3 * crowd.n_answers, np.int32)
-        kernels.worker_records(crowd.task_start, *answers, 0, start[:-1].copy(), records)
-        layout = start, 0, records, *answers
-        scratch, pairs = (np.empty(7, np.int32), np.zeros(12, np.int32)), np.empty((room or 30, 4))
-        assert kernels.frequent_pairs(*layout, 3.0, 0.7, *scratch, pairs) == len(expected)
-        assert room or sorted(pairs[: len(expected)].tolist()) == expected
+    monkeypatch.setattr(worker_pairs, "_SURPRISE", 4.5 * np.log(0.95 / 0.75))  # above four tasks
+    assert agreed[~np.eye(70, dtype=bool)].sum() > 0.75 * shared[~np.eye(70, dtype=bool)].sum()
+    wanted = np.argwhere((agreed > 4) & (agreed >= 0.95 * shared) & ~np.eye(70, dtype=bool))
+    with use_backend(name), engine.running(2) as threads:
+        pairs, labels = worker_pairs.alike_pairs(crowd, threads, counted)
+    assert len(wanted) > 100
+    assert np.column_stack(pairs).tolist() == [
+        [w, p, shared[w, p], agreed[w, p]] for w, p in wanted
+    ]
+    assert labels.tolist() == said.sum(axis=(0, 1)).tolist()
 
 
 def test_numba_caches_its_code_when_the_install_cannot_be_written_to(tmp_path):

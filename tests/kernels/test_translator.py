@@ -67,6 +67,8 @@ STATEMENTS = [
     ("_first = 2 #", "already in use"),
     ("n, f = 1, 2.0 #", "not supported"),
     ("n = m = 1 #", "not supported"),
+    ("prefetch(v) #", "not supported"),
+    ("prefetch(v[-1]) #", "negative index"),
     ("assert n #", "not supported"),
     ("return n #", "return None"),
     ("for i in c: #\n  pass", "range or lanes"),
@@ -116,6 +118,7 @@ IN_LANES = [
     ("j = 0 #", "cannot be assigned"),
     ("for j in range(n): #\n  pass", "counter"),
     ("for i in lanes(n): #\n  pass", "nested"),
+    ("prefetch(c[j]) #", "array of floats"),
     ("break #", "only assignments"),
     ("while n: #\n  pass", "only assignments"),
 ]
@@ -141,7 +144,7 @@ FILES = [
 ACCEPTED = """\
 from math import sqrt
 
-from ..arrays import Bytes, Codes, Matrix, Offsets, Out, Vector, lanes
+from ..arrays import Bytes, Codes, Matrix, Offsets, Out, Vector, lanes, prefetch
 
 STEP = -2
 HALF = 1 / 2
@@ -164,6 +167,7 @@ def integers(a: int, b: int, code: Codes, byte: Bytes, whole: Out[Offsets], x: O
     x[0] = code[0] / code[1] + 1 / b
     x[1] = abs(a * HALF) + max(a, HALF)
     x[2] = _halved(a)
+    prefetch(code[1])
     result = a / b
     return result
 
@@ -183,6 +187,7 @@ def columns(n: int, skip: int, x: Matrix, out: Out[Matrix]) -> float:
             size = 1
         out[0, j] = min(x[1, j], HALF) / n - STEP
         out[1, j] = n
+        prefetch(x[1, j])
         total += sqrt(size)
     return total
 """

@@ -60,7 +60,10 @@ def test_overlaps_match_sets():
     for overlap, items in ((shared_spans, set), (shared_characters, characters)):
         pairs = zip(map(items, a), map(items, b), strict=True)
         expected = [[len(x & y), len(x), len(y)] for x, y in pairs]
-        assert overlap(values(a), values(b)).T.tolist() == expected
+        assert (
+            overlap(values(a), np.arange(len(a)), values(b), np.arange(len(b))).T.tolist()
+            == expected
+        )
 
 
 @pytest.mark.parametrize("workers", ["a", "ab", "abc"])

@@ -16,8 +16,10 @@ def test_habits_recover_planted_matrices():
     skill, bias = random.normal(size=(30, 1, 1)), random.normal(0, 0.5, (30, 4, 1))
     planted = softmax(np.log(crowd) + skill * np.eye(4) + bias, axis=1)
     model = confusions.ConfusionPrior(30, 4)
+    counts = 1e5 * planted.reshape(-1, 4)
     for _ in range(60):
-        found = model.matrices(1e5 * planted)
+        given = model.added(counts, confusions._Margins.of(counts))
+    found = (given - counts).reshape(planted.shape) / model.strength
     np.testing.assert_allclose(found, planted, atol=2e-3)
 
 

@@ -3,7 +3,7 @@ import pytest
 
 import crowdfuse as cf
 from crowdfuse._core.engine import running
-from crowdfuse._kinds.classes.features import matching
+from crowdfuse._kinds.classes.features import matching, network
 from crowdfuse._kinds.classes.features.network import split_answers
 from crowdfuse._read.side import with_side
 from tests.helpers import DATA, column, crowd, needs_data, rows_of
@@ -34,14 +34,29 @@ def test_the_papers_gradient(features, match, entropy):
 
 @pytest.mark.parametrize("features", [SMALL.worker_features, None], ids=["features", "none"])
 @pytest.mark.parametrize("d", [0, 3])
-def test_the_regressions_gradient(features, d):
+def test_the_regressions_gradient_and_newton_step(features, d):
     answers = with_side(SMALL.answers, SMALL.tasks, features)._crowd
     terms = matching.Terms(answers.side.features, 8, d)
     x, n = np.random.default_rng(1).normal(size=(40, d + 1 + (d > 0))), len(terms.group)
-    with running(1) as engine:
-        assert_gradient(
-            matching.penalised_loss(terms, split_answers(answers, engine, 5), x, np.full(n, 0.7)), n
+    precision = np.full(n, 0.7)
+
+    def derivatives(weights):
+        y = terms.y(weights)[:8]
+        chunk.odds[:] = network.odds_of(chunk, x, y)
+        loss, of_y, hessian = network.moments(chunk, x, y, True)
+        return (
+            loss + precision @ weights**2 / 2,
+            terms.gradient(of_y) + precision * weights,
+            hessian,
         )
+
+    chunk, weights = network._started(answers), np.zeros(n)
+    assert_gradient(lambda own: derivatives(own)[:2], n)
+    for _ in range(8):
+        _, gradient, hessian = derivatives(weights)
+        diagonal = terms.curvature(np.einsum("wii->wi", hessian))
+        weights += matching.newton_step(terms, gradient, hessian, diagonal, precision, 4 * n)
+    assert np.abs(derivatives(weights)[1]).max() < 1e-7
 
 
 @pytest.mark.once

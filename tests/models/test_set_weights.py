@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import crowdfuse as cf
+from crowdfuse._kinds.classes.multi.ballots import Entries
 from crowdfuse._kinds.classes.multi.skill import _cast_sums, _consensus_sums
 from crowdfuse._kinds.classes.multi.votes import Votes
 
@@ -41,7 +42,9 @@ def test_consensus_sums_against_a_loop(unticked):
         if others.any():
             z = np.average(x[others], axis=0, weights=weight[crowd.worker[others]])
             expected[w] += [*z, x[e] @ z, z @ z]
-    np.testing.assert_allclose(_consensus_sums(crowd, weight), expected, atol=1e-10)
+    np.testing.assert_allclose(
+        _consensus_sums(Entries.of(crowd, False), weight), expected, atol=1e-10
+    )
 
 
 def test_sums_of_cast_votes_against_a_loop():
@@ -53,7 +56,7 @@ def test_sums_of_cast_votes_against_a_loop():
         if others.any():
             z = np.average(x[others, label], weights=weight[crowd.worker[others]])
             expected[:, w, label] += [1, own, z, own * z, z * z]
-    np.testing.assert_allclose(_cast_sums(crowd, weight), expected, atol=1e-10)
+    np.testing.assert_allclose(_cast_sums(Entries.of(crowd, False), weight), expected, atol=1e-10)
 
 
 @pytest.mark.once

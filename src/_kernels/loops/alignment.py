@@ -80,3 +80,24 @@ def align_texts(
                 at = below[at]
         n_columns += width
     return n_columns
+
+
+def column_leaders(
+    start: Offsets,  # (n_columns + 1,) into `rows`; no column is empty
+    rows: Codes,  # grouped by column, and rising within each
+    choice: Codes,  # (n_rows,)
+    mass: Offsets,  # (n_rows,) > 0
+    held: Out[Offsets],  # zero before and after: (n_choices,)
+    first: Out[Offsets],  # (n_columns,)
+    won: Out[Offsets],  # (n_columns,)
+) -> None:
+    """Each column's heaviest choice: its first row, and its mass. The earlier wins a tie."""
+    for c in range(start.shape[0] - 1):
+        for i in range(start[c], start[c + 1]):
+            held[choice[rows[i]]] += mass[rows[i]]
+        won[c] = 0
+        for i in range(start[c], start[c + 1]):
+            if held[choice[rows[i]]] > won[c]:
+                won[c] = held[choice[rows[i]]]
+                first[c] = rows[i]
+            held[choice[rows[i]]] = 0

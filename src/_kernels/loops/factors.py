@@ -79,10 +79,12 @@ def sweep_answers(
             for j in lanes(k):
                 plus = 0.0
                 minus = 0.0
-                for inner in range(k):
-                    plus += u[row + inner] * gram_plus[inner * k + j]
-                if gram_minus.shape[0]:
+                if not gram_minus.shape[0]:
                     for inner in range(k):
+                        plus += u[row + inner] * gram_plus[inner * k + j]
+                else:
+                    for inner in range(k):
+                        plus += u[row + inner] * gram_plus[inner * k + j]
                         minus += u[row + inner] * gram_minus[inner * k + j]
                 below[i * k + j] = plus
                 above[i * k + j] = minus

@@ -2,7 +2,7 @@
 
 from math import exp, log
 
-from ..arrays import Codes, Matrix, Offsets, Out, Vector
+from ..arrays import Codes, Matrix, Offsets, Out, Vector, lanes
 
 
 def glad_odds(
@@ -112,43 +112,70 @@ def acuity_sums(
     left: Codes,  # (n_comparisons,)
     right: Codes,
     worker: Codes,
-    left_won: Vector,  # 0, 1 or a half
     n_items: int,
     fitted: Matrix,  # (n_items + 2 n_workers, 2): scores, acuities and leans, with their variances
-    sums: Out[Matrix],  # (the same, 3): adds the gradient, the Hessian's diagonal and the blur
-) -> float:
-    """The negative log-likelihood where the left item's logit is acuity (s_left - s_right) + lean.
+    sums: Out[Matrix],  # (the same, 2): adds the Hessian's diagonal and the blur
+) -> None:
+    """Of the negative log-likelihood where the left item's logit is acuity (s_left - s_right) + lean.
 
     The blur of one factor of that product is the curvature that the other factor's variance adds.
     """
     n_workers = (fitted.shape[0] - n_items) // 2
-    total = 0.0
-    pending = 1.0
     for e in range(left.shape[0]):
         a = left[e]
         b = right[e]
         w = n_items + worker[e]
         gap = fitted[a, 0] - fitted[b, 0]
         acuity = fitted[w, 0]
-        logit = acuity * gap + fitted[w + n_workers, 0]
-        odds = exp(-abs(logit))
-        likelier = 1.0 / (1.0 + odds)
-        total += max(logit, 0.0) - left_won[e] * logit
-        pending *= 1.0 + odds
-        if pending > 1e200:
-            total += log(pending)
-            pending = 1.0
-        miss = (likelier if logit > 0.0 else odds * likelier) - left_won[e]
-        weight = odds * likelier * likelier
-        sums[a, 0] += miss * acuity
-        sums[a, 1] += weight * acuity * acuity
-        sums[a, 2] += weight * fitted[w, 1]
-        sums[b, 0] -= miss * acuity
-        sums[b, 1] += weight * acuity * acuity
-        sums[b, 2] += weight * fitted[w, 1]
-        sums[w, 0] += miss * gap
-        sums[w, 1] += weight * gap * gap
-        sums[w, 2] += weight * (fitted[a, 1] + fitted[b, 1])
-        sums[w + n_workers, 0] += miss
-        sums[w + n_workers, 1] += weight
-    return total + log(pending)
+        odds = exp(-abs(acuity * gap + fitted[w + n_workers, 0]))
+        weight = odds / ((1.0 + odds) * (1.0 + odds))
+        sums[a, 0] += weight * acuity * acuity
+        sums[a, 1] += weight * fitted[w, 1]
+        sums[b, 0] += weight * acuity * acuity
+        sums[b, 1] += weight * fitted[w, 1]
+        sums[w, 0] += weight * gap * gap
+        sums[w, 1] += weight * (fitted[a, 1] + fitted[b, 1])
+        sums[w + n_workers, 0] += weight
+
+
+def acuity_slopes(
+    left: Codes,  # (n_comparisons,)
+    right: Codes,
+    worker: Codes,
+    left_won: Vector,  # 0, 1 or a half
+    n_items: int,
+    fitted: Vector,  # (n_items + 2 n_workers,)
+    block: Out[Matrix],  # scratch: (3, a multiple of 16), small enough for the first cache
+    slopes: Out[Vector],  # like `fitted`
+) -> float:
+    """That negative log-likelihood. Adds its gradient."""
+    n_workers = (fitted.shape[0] - n_items) // 2
+    size = block.shape[1]
+    loss = 0.0
+    for run in range((left.shape[0] + size - 1) // size):
+        first = run * size
+        n = min(size, left.shape[0] - first)
+        for i in range(n):
+            w = n_items + worker[first + i]
+            block[2, i] = fitted[left[first + i]] - fitted[right[first + i]]
+            block[0, i] = fitted[w] * block[2, i] + fitted[w + n_workers]
+        for i in lanes(n):
+            odds = exp(min(max(block[0, i], -40.0), 40.0))
+            loss += max(block[0, i] - 40.0, 0.0) - block[0, i] * left_won[first + i]
+            block[1, i] = 1.0 + odds
+            block[0, i] = odds / (1.0 + odds) - left_won[first + i]
+        for i in range(n, size):
+            block[1, i] = 1.0
+        for i in range(size // 16):  # multiplied up, so that few logs are taken
+            product = 1.0
+            for other in range(16):
+                product *= block[1, 16 * i + other]
+            loss += log(product)
+        for i in range(n):
+            w = n_items + worker[first + i]
+            miss = block[0, i]
+            slopes[left[first + i]] += miss * fitted[w]
+            slopes[right[first + i]] -= miss * fitted[w]
+            slopes[w] += miss * block[2, i]
+            slopes[w + n_workers] += miss
+    return loss

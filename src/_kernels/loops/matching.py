@@ -67,10 +67,45 @@ def matching_slopes(
     return loss
 
 
+def match_moments(
+    task_start: Offsets,  # (n_tasks + 1,)
+    worker: Codes,  # (n_answers,)
+    odds: Vector,  # (n_answers,) exp(g)
+    target: Vector,  # (n_answers,) in [0, 1]
+    x: Matrix,  # (n_tasks, width)
+    y: Matrix,  # (n_workers, width)
+    gradient: Out[Matrix],  # like y
+    hessian: Out[Matrix],  # (n_workers * width, width), or without rows
+    width: Width,
+) -> float:
+    """The cross-entropy of sigmoid(g) against the targets. Adds its first two derivatives by y."""
+    loss = 0.0
+    pending = 1.0  # multiplied up, so that few logs are taken
+    for t in range(task_start.shape[0] - 1):
+        for e in range(task_start[t], task_start[t + 1]):
+            w = worker[e]
+            wrong = 1.0 / (1.0 + odds[e])
+            pending *= wrong
+            if pending < 1e-250:
+                loss -= log(pending)
+                pending = 1.0
+            slope = odds[e] * wrong - target[e]
+            g = 0.0
+            for j in lanes(width):
+                g += x[t, j] * y[w, j]
+                gradient[w, j] += slope * x[t, j]
+            loss -= target[e] * min(max(g, -35.0), 35.0)
+            for i in range(width if hessian.shape[0] else 0):
+                spread = odds[e] * wrong * wrong * x[t, i]
+                for j in lanes(width):
+                    hessian[w * width + i, j] += spread * x[t, j]
+    return loss - log(pending)
+
+
 def add_worker_gradients(
     task_start: Offsets,  # (n_tasks + 1,)
     worker: Codes,  # (n_answers,)
-    slope: Vector,  # (n_answers,)
+    slope: Vector,  # (n_answers,), or empty for 1
     x: Matrix,  # (n_tasks, width)
     gradient: Out[Matrix],  # (n_workers, width)
     width: Width,
@@ -80,7 +115,27 @@ def add_worker_gradients(
         for j in lanes(width):
             row = x[t, j]
             for e in range(task_start[t], task_start[t + 1]):
-                gradient[worker[e], j] += slope[e] * row
+                gradient[worker[e], j] += (slope[e] if slope.shape[0] else 1.0) * row
+
+
+def word_lifts(
+    start: Offsets,  # (n_texts + 1,)
+    word: Codes,
+    counts: Matrix,  # (n_words, width) below 1e12
+    own: Matrix,  # (n_texts, width)
+    product: Out[Vector],  # scratch: (width,)
+    score: Out[Matrix],  # (n_texts, width)
+) -> None:
+    """Adds log(max(counts - own, 1e-9)) for each word of a text."""
+    for t in range(start.shape[0] - 1):
+        for first in range(start[t], start[t + 1], 24):  # whose product stays within a double
+            for j in lanes(product.shape[0]):
+                part = 1.0
+                for i in range(first, min(first + 24, start[t + 1])):
+                    part *= max(counts[word[i], j] - own[t, j], 1e-9)
+                product[j] = part
+            for j in range(product.shape[0]):
+                score[t, j] += log(product[j])
 
 
 def prior_loss(

@@ -3,7 +3,7 @@
 Results lie in squares: a task with n answers has n x n entries from square_start[task], or none.
 """
 
-from ..arrays import Codes, Matrix, Offsets, Out, Vector
+from ..arrays import Codes, Matrix, Offsets, Out, Vector, prefetch
 
 _FEW_SHARED = 12  # tasks, up to which a sum over pairs of them is the cheaper way
 
@@ -35,9 +35,18 @@ def worker_products(
 
     With `rv` it is the modified RV coefficient's tr(A~_w A~_p), and else the sum of A_w * A_p.
     """
+    final = answers.shape[0] - 1
     for g in range(worker_start.shape[0] - 1):
         n_pairs = 0
         for position in range(worker_start[g], worker_start[g + 1]):
+            # Each of these needs what the one before it fetched some answers ago.
+            prefetch(task[answers[min(position + 24, final)]])
+            e = answers[min(position + 16, final)]
+            prefetch(task_start[task[e]])
+            prefetch(square_start[task[e]])
+            prefetch(worker[e])
+            if bits.shape[0]:
+                prefetch(bits[e])
             e = answers[position]
             for f in range(task_start[task[e]], task_start[task[e] + 1]):
                 left[n_pairs] = e
@@ -76,8 +85,13 @@ def worker_products(
             size = task_start[t + 1] - task_start[t]
             i = left[pair] - task_start[t]
             j = right[pair] - task_start[t]
-            squares[square_start[t] + i * size + j] = products[pair]
-            squares[square_start[t] + j * size + i] = products[pair]
+            masks[2 * pair] = square_start[t] + i * size + j
+            masks[2 * pair + 1] = square_start[t] + j * size + i
+            prefetch(squares[masks[2 * pair]])
+            prefetch(squares[masks[2 * pair + 1]])
+        for pair in range(n_pairs):
+            squares[masks[2 * pair]] = products[pair]
+            squares[masks[2 * pair + 1]] = products[pair]
 
 
 def _rv_of_bits(last: int, link: Codes, masks: Offsets, c: int) -> float:

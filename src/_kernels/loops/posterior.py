@@ -119,3 +119,48 @@ def _exponentiate(rows: Out[Matrix], row: int) -> float:
     for j in range(rows.shape[1]):
         rows[row, j] = exp(rows[row, j] - top)
     return top
+
+
+def judge_answers(
+    task_start: Offsets,  # (n_tasks + 1,)
+    worker: Codes,  # (n_answers,)
+    label: Codes,  # (n_answers,)
+    row: Codes,  # (n_answers,) of the table, or -1 for an answer that is not judged
+    table: Matrix,  # (n_rows, width) what an answer did to the belief; with one column, to its own class
+    belief: Matrix,  # (n_tasks, width)
+    sure: float,  # over a half
+    others: Out[Vector],  # scratch: (width,)
+    sums: Out[Matrix],  # (n_workers, 5 width + 2)
+    believed: Out[Codes],  # (n_answers,) the class whose q reaches `sure`, or -1
+) -> None:
+    """q is the belief without the answer a. Adds q, a, q^2, q a, and a where q is sure of it; and then
+    s^2 and s label, where s is the mean class under q."""
+    width = belief.shape[1]
+    for t in range(task_start.shape[0] - 1):
+        for e in range(task_start[t], task_start[t + 1]):
+            believed[e] = -1
+            if row[e] < 0:
+                continue
+            w = worker[e]
+            own = label[e]
+            total = 0.0
+            for j in range(width):
+                if table.shape[1] > 1:
+                    others[j] = belief[t, j] / table[row[e], j]
+                else:
+                    others[j] = belief[t, j] / (table[row[e], 0] if j == own else 1.0)
+                total += others[j]
+            step = 0.0
+            best = -1
+            for j in range(width):
+                q = others[j] / total
+                sums[w, j] += q
+                sums[w, 2 * width + j] += q * q
+                step += q * j
+                best += (j + 1) * (1 if q >= sure else 0)
+            believed[e] = best
+            sums[w, width + own] += 1.0
+            sums[w, 3 * width + own] += others[own] / total
+            sums[w, 4 * width + own] += 1.0 if best == own else 0.0
+            sums[w, 5 * width] += step * step
+            sums[w, 5 * width + 1] += step * own

@@ -2,9 +2,23 @@
 
 from math import log
 
-from ..arrays import Codes, Matrix, Offsets, Out, Vector
+from ..arrays import Codes, Matrix, Offsets, Out, Vector, prefetch
 
-AHEAD = 32  # answers whose tasks are fetched together
+
+def label_ends(worker: Codes, label: Codes, ends: Out[Codes]) -> None:
+    """Raise ends[2 w] to worker w's highest label, and ends[2 w + 1] to minus their lowest."""
+    for e in range(worker.shape[0]):
+        if (label[e] - ends[2 * worker[e]] > 0) or (label[e] + ends[2 * worker[e] + 1] < 0):
+            ends[2 * worker[e]] = max(ends[2 * worker[e]], label[e])
+            ends[2 * worker[e] + 1] = max(ends[2 * worker[e] + 1], -label[e])
+
+
+def count_labels(
+    worker: Codes, label: Codes, code: Codes, width: int, counts: Out[Offsets]
+) -> None:
+    """Add 1 to counts[code[worker] width + label] for each answer."""
+    for e in range(worker.shape[0]):
+        counts[code[worker[e]] * width + label[e]] += 1
 
 
 def worker_matches(
@@ -104,74 +118,146 @@ def overlap_sums(
             votes[label[e]] = 0.0
 
 
-def worker_records(
+def count_agreement(
     task_start: Offsets,  # (n_tasks + 1,)
     worker: Codes,  # (n_answers,)
     label: Codes,  # (n_answers,)
-    first: int,  # worker of a run
-    cursor: Out[Offsets],  # (n,) for each of the run, the number of their next record
-    records: Out[
-        Codes
-    ],  # three numbers for each: where the task's answers start and stop, the label
+    counted: Codes,  # (n_workers,) 1, or 0 for those whose answers are passed over
+    labels: Out[Offsets],  # (n_classes,): adds the answers
+    before: Out[Offsets],  # scratch: (n_classes,)
+    by_size: Out[Matrix],  # (n_sizes, 2): adds the tasks, and their pairs of equal answers
 ) -> None:
-    """The answers of a run of workers, sorted by worker."""
+    """A task goes to the row for its number of answers, or to the last."""
     for t in range(task_start.shape[0] - 1):
         for e in range(task_start[t], task_start[t + 1]):
-            g = worker[e] - first
-            if g >= 0 and g < cursor.shape[0]:
-                place = 3 * cursor[g]
-                cursor[g] += 1
-                records[place] = task_start[t]
-                records[place + 1] = task_start[t + 1]
-                records[place + 2] = label[e]
+            before[label[e]] = labels[label[e]]
+        n = 0
+        equal = 0
+        for e in range(task_start[t], task_start[t + 1]):
+            equal += counted[worker[e]] * (labels[label[e]] - before[label[e]])
+            labels[label[e]] += counted[worker[e]]
+            n += counted[worker[e]]
+        by_size[min(n, by_size.shape[0] - 1), 0] += 1.0
+        by_size[min(n, by_size.shape[0] - 1), 1] += equal
+
+
+def _counted_answers(
+    first: int, stop: int, worker: Codes, label: Codes, code: Codes, found: Out[Codes]
+) -> int:
+    """Put (code, label) of a task's answers into `found`, as far as they fit. Returns their number."""
+    n = 0
+    room = found.shape[0] // 2 - 1
+    for e in range(first, stop):
+        found[2 * min(n, room)] = code[worker[e]]
+        found[2 * min(n, room) + 1] = label[e]
+        n += 1 if code[worker[e]] >= 0 else 0
+    return n
+
+
+def tabulate_pairs(
+    task_start: Offsets,  # (n_tasks + 1,)
+    worker: Codes,  # (n_answers,)
+    label: Codes,  # (n_answers,)
+    code: Codes,  # (n_workers,) below n_codes, or -1 to be passed over
+    n_codes: int,
+    largest: int,  # tasks with more answers are passed over
+    found: Out[Codes],  # scratch: (2 most + 2,), where only so many answers of a task are compared
+    table: Out[Offsets],  # (n_codes n_codes,): adds 1 for a pair, and 2^32 more if it agrees
+) -> None:
+    """Count each two answers to a task under the earlier one's and the later one's code."""
+    for t in range(task_start.shape[0] - 1):
+        n = _counted_answers(task_start[t], task_start[t + 1], worker, label, code, found)
+        n = min(n, found.shape[0] // 2 - 1) if n <= largest else 0
+        for i in range(n - 1):
+            row = found[2 * i] * n_codes
+            said = found[2 * i + 1]
+            for j in range(i + 1, n):
+                table[row + found[2 * j]] += 1 + ((1 if found[2 * j + 1] == said else 0) << 32)
+
+
+def bin_pairs(
+    task_start: Offsets,  # (n_tasks + 1,)
+    worker: Codes,  # (n_answers,) below 2^30
+    label: Codes,  # (n_answers,)
+    code: Codes,  # (n_workers,) their own, or -1 to be passed over
+    found: Out[Codes],  # scratch: (2 largest + 2,), where tasks with more answers are passed over
+    cursor: Out[Offsets],  # (n_workers,) the place of each one's next record
+    records: Out[
+        Codes
+    ],  # with a spare place after each worker's; or empty, to only move the cursors
+) -> None:
+    """Each two answers to a task give the lower worker a record: twice the higher, plus 1 if they agree."""
+    for t in range(task_start.shape[0] - 1):
+        n = _counted_answers(task_start[t], task_start[t + 1], worker, label, code, found)
+        for i in range(n if 2 * n < found.shape[0] else 0):
+            own = found[2 * i]
+            place = cursor[own]
+            if records.shape[0]:
+                prefetch(records[cursor[worker[min(task_start[t] + i + 16, worker.shape[0] - 1)]]])
+                said = found[2 * i + 1]
+                for j in range(n):
+                    records[place] = 2 * found[2 * j] + (1 if found[2 * j + 1] == said else 0)
+                    place += 1 if found[2 * j] > own else 0
+            else:
+                for j in range(n):
+                    place += 1 if found[2 * j] > own else 0
+            cursor[own] = place
 
 
 def frequent_pairs(
-    worker_start: Offsets,  # (n + 1,) offsets into the records, for a run of workers
+    start: Offsets,  # (n_pieces n + 1,): each piece has the records of a run of n workers
     first: int,  # worker of the run
-    records: Codes,  # as `worker_records` writes them
-    worker: Codes,  # (n_answers,)
-    label: Codes,  # (n_answers,)
+    n: int,
+    records: Codes,  # as `bin_pairs` writes them
     least: float,
     share: float,
-    met: Out[Codes],  # scratch: (n_workers + 1,)
-    counts: Out[Codes],  # scratch, zero before and after: (2 n_workers,)
-    pairs: Out[Matrix],  # (room, 4): a worker of the run, another, tasks shared, tasks agreed
+    counts: Out[Offsets],  # scratch, zero before and after: (n_workers,)
+    pairs: Out[Matrix],  # (room, 4): a worker of the run, a higher one, tasks shared, tasks agreed
 ) -> int:
-    """The pairs who agree on more than `least` tasks, and on `share` of those that they share.
+    """The pairs who agree on more than `least` >= 0 tasks, and on `share` of those that they share.
 
     Returns their number, which may be more than there was room for.
     """
     n_pairs = 0
-    for g in range(worker_start.shape[0] - 1):
-        n_met = 0
-        start = worker_start[g]
-        while start < worker_start[g + 1]:
-            stop = min(start + AHEAD, worker_start[g + 1])
-            fetched = 0
-            for r in range(start, stop):  # no branches here, so that the cache misses overlap
-                fetched = fetched ^ worker[records[3 * r]] ^ label[records[3 * r]]
-                fetched = fetched ^ worker[records[3 * r + 1] - 1] ^ label[records[3 * r + 1] - 1]
-            met[n_met] = fetched
-            for r in range(start, stop):
-                said = records[3 * r + 2]
-                for f in range(records[3 * r], records[3 * r + 1]):
-                    other = worker[f]
-                    met[n_met] = other
-                    n_met += 1 if counts[2 * other] == 0 else 0
-                    counts[2 * other] += 1
-                    counts[2 * other + 1] += 1 if label[f] == said else 0
-            start = stop
-        for i in range(n_met):
-            other = met[i]
-            agreed = counts[2 * other + 1]
-            if agreed > least and agreed >= share * counts[2 * other] and other != first + g:
-                if n_pairs < pairs.shape[0]:
-                    pairs[n_pairs, 0] = first + g
-                    pairs[n_pairs, 1] = other
-                    pairs[n_pairs, 2] = counts[2 * other]
-                    pairs[n_pairs, 3] = agreed
-                n_pairs += 1
-            counts[2 * other] = 0
-            counts[2 * other + 1] = 0
+    n_pieces = (start.shape[0] - 1) // n
+    for g in range(n):
+        for piece in range(n_pieces):
+            for r in range(start[piece * n + g], start[piece * n + g + 1] - 1):
+                counts[records[r] >> 1] += 1 + ((records[r] & 1) << 32)
+        for piece in range(n_pieces):
+            for r in range(start[piece * n + g], start[piece * n + g + 1] - 1):
+                both = counts[records[r] >> 1]
+                counts[records[r] >> 1] = 0
+                if both >> 32 > least and both >> 32 >= share * (both & 0xFFFFFFFF):
+                    if n_pairs < pairs.shape[0]:
+                        pairs[n_pairs, 0] = first + g
+                        pairs[n_pairs, 1] = records[r] >> 1
+                        pairs[n_pairs, 2] = both & 0xFFFFFFFF
+                        pairs[n_pairs, 3] = both >> 32
+                    n_pairs += 1
     return n_pairs
+
+
+def task_agreement(
+    task_start: Offsets,  # (n_tasks + 1,) of tasks with two answers or more
+    label: Codes,  # (n_answers,)
+    votes: Out[Codes],  # scratch, zero before and after: (n_classes,)
+    shares: Out[Matrix],  # (n_tasks, 3)
+) -> None:
+    """The share of a task's pairs that agree, its square, and that of the pairs in its second class."""
+    for t in range(task_start.shape[0] - 1):
+        for e in range(task_start[t], task_start[t + 1]):
+            votes[label[e]] += 1
+        total = 0
+        top = 0
+        second = 0
+        for e in range(task_start[t], task_start[t + 1]):
+            pairs = votes[label[e]] * (votes[label[e]] - 1)
+            votes[label[e]] = 0
+            total += pairs
+            second = max(second, min(top, pairs))
+            top = max(top, pairs)
+        n = task_start[t + 1] - task_start[t]
+        shares[t, 0] = total / (n * (n - 1))
+        shares[t, 1] = shares[t, 0] * shares[t, 0]
+        shares[t, 2] = second / (n * (n - 1))

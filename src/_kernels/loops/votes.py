@@ -66,6 +66,43 @@ def choose_classes(
         n_tied[t] = count
 
 
+def largest_in_rows(proba: Matrix, place: Out[Codes], most: Out[Vector]) -> None:
+    """Each row's maximum, and the first column that has it."""
+    for t in range(proba.shape[0]):
+        top = proba[t, 0]
+        best = 0
+        for j in range(1, proba.shape[1]):
+            best += (j - best) * (1 if proba[t, j] > top else 0)
+            top = max(top, proba[t, j])
+        place[t] = best
+        most[t] = top
+
+
+def count_support(
+    task_start: Offsets,  # (n_tasks + 1,)
+    label: Codes,  # (n_answers,)
+    chosen: Codes,  # (n_tasks,) a class
+    votes: Out[Codes],  # scratch, zero before and after: (n_classes,); or empty
+    support: Out[Codes],  # (n_tasks,)
+) -> None:
+    """The answers that give each task's chosen class. With `votes`, -1 where another class has more."""
+    for t in range(task_start.shape[0] - 1):
+        first = task_start[t]
+        stop = task_start[t + 1]
+        own = 0
+        for e in range(first, stop):
+            own += 1 if label[e] == chosen[t] else 0
+        if votes.shape[0] and 2 * own < stop - first:
+            top = 0
+            for e in range(first, stop):
+                votes[label[e]] += 1
+                top = max(top, votes[label[e]])
+            for e in range(first, stop):
+                votes[label[e]] = 0
+            own = -1 if top > own else own
+        support[t] = own
+
+
 def pass_messages(
     task_start: Offsets,  # (n_tasks + 1,)
     worker: Codes,  # (n_answers,)

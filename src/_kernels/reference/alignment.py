@@ -5,6 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from ..arrays import Bytes, Codes, Offsets, Out
+from .segments import owners
 
 
 def align_texts(
@@ -62,3 +63,22 @@ def _path(table: Offsets, words: Offsets, total: int) -> tuple[Offsets, Offsets,
             j -= 1
             placed[j] = width
     return width - kept, width - placed, width
+
+
+def column_leaders(
+    start: Offsets,
+    rows: Codes,
+    choice: Codes,
+    mass: Offsets,
+    held: Out[Offsets],
+    first: Out[Offsets],
+    won: Out[Offsets],
+) -> None:
+    column = owners(start)
+    order = np.argsort(key := column * len(held) + choice[rows], kind="stable")
+    edges = np.flatnonzero(np.diff(key[order], prepend=-1))
+    own, row = column[order[edges]], rows[order[edges]]
+    total = np.add.reduceat(mass[rows[order]], edges)
+    score = total * len(mass) - row
+    best = score == np.maximum.reduceat(score, np.flatnonzero(np.diff(own, prepend=-1)))[own]
+    first[:], won[:] = row[best], total[best]

@@ -1,4 +1,4 @@
-"""Numbering text ids. Products wrap around at 64 bits."""
+"""Columns of text. Products wrap around at 64 bits."""
 
 import numpy as np
 
@@ -12,23 +12,9 @@ def text_keys(start: Offsets, data: Bytes, keys: Out[Offsets]) -> None:
         keys[longer] = keys[longer] * 257 + data[start[longer] + j]
 
 
-def number_keys(
-    keys: Offsets,
-    multiplier: int,
-    shift: int,
-    known: int,
-    slots: Out[Offsets],
-    first: Out[Codes],
-    codes: Out[Codes],
-) -> int:
-    table = slots.reshape(-1, 2)[slots[1::2] > 0]
-    every = np.append(table[np.argsort(table[:, 1]), 0], keys)
-    _, rows, inverse = np.unique(every, return_index=True, return_inverse=True)
-    if (n := len(rows)) > len(first):
-        return -1
-    first[known:n], codes[:] = (
-        np.sort(rows)[known:] - known,
-        rows.argsort().argsort()[inverse[known:]],
-    )
-    slots[: 2 * n] = np.column_stack([every[np.sort(rows)], 1 + np.arange(n)]).ravel()
-    return n
+def texts_with_edge(start: Offsets, data: Bytes, wanted: Bytes, rows: Out[Codes]) -> int:
+    found = start[:-1] == start[1:]
+    for bit, at in ((1, start[:-1]), (2, start[1:] - 1)) if len(data) else ():
+        found |= (wanted & bit > 0).take(data.take(at, mode="clip"))
+    rows[: found.sum()] = np.flatnonzero(found)
+    return int(found.sum())

@@ -69,27 +69,36 @@ def noisy_comparisons(
 
 
 def acuity_sums(
+    left: Codes, right: Codes, worker: Codes, n_items: int, fitted: Matrix, sums: Out[Matrix]
+) -> None:
+    (mean, variance), own = fitted.T, n_items + worker
+    side = own + (len(fitted) - n_items) // 2
+    gap, acuity = mean[left] - mean[right], mean[own]
+    odds = np.exp(-np.abs(acuity * gap + mean[side]))
+    weight = odds / (1 + odds) ** 2
+    of_items = weight * acuity**2, weight * variance[own]
+    of_workers = weight * gap**2, weight * (variance[left] + variance[right])
+    for rows, columns in ((left, of_items), (right, of_items), (own, of_workers), (side, [weight])):
+        for k, column in enumerate(columns):
+            sums[:, k] += np.bincount(rows, column, len(sums))
+
+
+def acuity_slopes(
     left: Codes,
     right: Codes,
     worker: Codes,
     left_won: Vector,
     n_items: int,
-    fitted: Matrix,
-    sums: Out[Matrix],
+    fitted: Vector,
+    block: Out[Matrix],
+    slopes: Out[Vector],
 ) -> float:
-    (mean, variance), own = fitted.T, n_items + worker
+    own = n_items + worker
     side = own + (len(fitted) - n_items) // 2
-    gap, acuity = mean[left] - mean[right], mean[own]
-    logit = acuity * gap + mean[side]
+    gap, acuity = fitted[left] - fitted[right], fitted[own]
+    logit = acuity * gap + fitted[side]
     log_total = np.logaddexp(0, logit)
-    miss, weight = np.exp(logit - log_total) - left_won, np.exp(logit - 2 * log_total)
-    of_items = weight * acuity**2, weight * variance[own]
-    for rows, columns in (
-        (left, (miss * acuity, *of_items)),
-        (right, (-miss * acuity, *of_items)),
-        (own, (miss * gap, weight * gap**2, weight * (variance[left] + variance[right]))),
-        (side, (miss, weight)),
-    ):
-        for k, column in enumerate(columns):
-            sums[:, k] += np.bincount(rows, column, len(sums))
+    miss = np.exp(logit - log_total) - left_won
+    for rows, column in ((left, acuity), (right, -acuity), (own, gap), (side, 1)):
+        slopes += np.bincount(rows, miss * column, len(slopes))
     return float((log_total - left_won * logit).sum())

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import coo_array
 
 from ..arrays import Codes, Matrix, Offsets, Out, Vector, Width
-from .segments import as_csr
+from .segments import as_csr, group_sums
 
 
 def matching_odds(
@@ -38,6 +38,42 @@ def _degrees(task: Codes, worker: Codes, x: Matrix, y: Matrix) -> Vector:
     return np.clip(degree, -35, 35, out=degree)
 
 
+def match_moments(
+    task_start: Offsets,
+    worker: Codes,
+    odds: Vector,
+    target: Vector,
+    x: Matrix,
+    y: Matrix,
+    gradient: Out[Matrix],
+    hessian: Out[Matrix],
+    width: Width,
+) -> float:
+    wrong = 1 / (1 + odds)
+    gradient += as_csr(task_start, worker, odds * wrong - target, len(y)).T @ x
+    spread = as_csr(task_start, worker, odds * wrong * wrong, len(y)).T
+    for i in range(width if len(hessian) else 0):
+        hessian[i::width] += spread @ (x * x[:, i : i + 1])
+    return float(-np.log(wrong).sum() - target @ np.log(odds))
+
+
+def word_lifts(
+    start: Offsets,
+    word: Codes,
+    counts: Matrix,
+    own: Matrix,
+    product: Out[Vector],
+    score: Out[Matrix],
+) -> None:
+    step = max(2**22 * len(own) // max(len(word) * len(product), 1), 1)
+    for first in range(0, len(own), step):
+        run, rows = start[first : first + step + 1], slice(first, first + step)
+        others = counts[word[run[0] : run[-1]]] - np.repeat(own[rows], np.diff(run), axis=0)
+        score[rows] += group_sums(
+            run - run[0], np.ones(len(others)), np.log(np.maximum(others, 1e-9))
+        )
+
+
 def add_worker_gradients(
     task_start: Offsets,
     worker: Codes,
@@ -46,6 +82,7 @@ def add_worker_gradients(
     gradient: Out[Matrix],
     width: Width,
 ) -> None:
+    slope = slope if len(slope) else np.ones(len(worker))
     gradient += as_csr(task_start, worker, slope, len(gradient)).T @ x
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Codes, Matrix, Offsets, Out, Vector, Width
-from .segments import as_csr, owners
+from .segments import as_csr, key_sums, owners
 
 
 def table_posterior(
@@ -65,3 +65,26 @@ def _softmax(logits: Matrix, prior: Matrix, prior_row: Codes) -> float:
 def _keep(rows: Matrix, posterior: Out[Matrix], mass: Out[Vector]) -> None:
     mass += np.ones(len(rows)) @ rows
     posterior[:] = rows[-len(posterior) :]
+
+
+def judge_answers(
+    task_start: Offsets,
+    worker: Codes,
+    label: Codes,
+    row: Codes,
+    table: Matrix,
+    belief: Matrix,
+    sure: float,
+    others: Out[Vector],
+    sums: Out[Matrix],
+    believed: Out[Codes],
+) -> None:
+    judged, k = np.flatnonzero(row >= 0), belief.shape[1]
+    said, effect = label[judged, None] == np.arange(k), table.take(row[judged], axis=0)
+    q = belief.take(owners(task_start)[judged], axis=0)
+    q /= effect if table.shape[1] > 1 else np.where(said, effect, 1)
+    q /= (q @ np.ones(k))[:, None]
+    step, believed[:] = q @ np.arange(k, dtype=float), -1
+    believed[judged] = (q >= sure) @ np.arange(1.0, k + 1) - 1
+    terms = q, said, q * q, q * said, (q >= sure) & said, step * step, step * label[judged]
+    sums += key_sums(worker[judged], np.column_stack(terms), len(sums))

@@ -1,9 +1,23 @@
 """How workers' answers compare with the others on their tasks."""
 
+from collections.abc import Iterator
+from typing import Any
+
 import numpy as np
 
 from ..arrays import Codes, Matrix, Offsets, Out, Vector
-from .segments import as_csr, cells, owners, ranges
+from .segments import cells, owners, ranges
+
+
+def label_ends(worker: Codes, label: Codes, ends: Out[Codes]) -> None:
+    np.maximum.at(ends, 2 * worker, label)
+    np.maximum.at(ends, 2 * worker + 1, -label)
+
+
+def count_labels(
+    worker: Codes, label: Codes, code: Codes, width: int, counts: Out[Offsets]
+) -> None:
+    counts += np.bincount(code[worker] * np.int64(width) + label, minlength=len(counts))
 
 
 def worker_matches(
@@ -74,41 +88,104 @@ def _beside(task_start: Offsets, label: Codes, counted: Codes, k: int) -> tuple[
     return np.bincount(entry, own)[entry] - own, np.bincount(task, own)[task] - own
 
 
-def worker_records(
+def count_agreement(
     task_start: Offsets,
     worker: Codes,
     label: Codes,
-    first: int,
+    counted: Codes,
+    labels: Out[Offsets],
+    before: Out[Offsets],
+    by_size: Out[Matrix],
+) -> None:
+    task, own, n = owners(task_start), counted[worker], len(task_start) - 1
+    same = _beside(task_start, label, own, len(labels))[0]
+    row = np.minimum(np.bincount(task, own, n), len(by_size) - 1).astype(np.intp)
+    labels += np.bincount(label[own > 0], minlength=len(labels))
+    by_size[:, 0] += np.bincount(row, minlength=len(by_size))
+    by_size[:, 1] += np.bincount(row[task], own * same, len(by_size)) / 2
+
+
+def _pairs_by_lag(
+    task_start: Offsets, own: Codes, label: Codes, most: int, largest: int
+) -> Iterator[tuple[Any, Any, Any]]:
+    """(the earlier answer's code, the later one's, whether they agree), for each distance between two."""
+    task, said, own = owners(task_start)[own >= 0], label[own >= 0], own[own >= 0]
+    sizes = np.bincount(task)
+    place = np.arange(len(task)) - (np.cumsum(sizes) - sizes)[task]
+    later = np.flatnonzero((place < most) & (sizes[task] <= largest))
+    for lag in range(1, most):
+        if not len(later := later[place[later] >= lag]):
+            break
+        yield own[later - lag], own[later], said[later - lag] == said[later]
+
+
+def tabulate_pairs(
+    task_start: Offsets,
+    worker: Codes,
+    label: Codes,
+    code: Codes,
+    n_codes: int,
+    largest: int,
+    found: Out[Codes],
+    table: Out[Offsets],
+) -> None:
+    most = len(found) // 2 - 1
+    for earlier, later, equal in _pairs_by_lag(task_start, code[worker], label, most, largest):
+        np.add.at(table, earlier * np.int64(n_codes) + later, 1 + equal * np.int64(2**32))
+
+
+def bin_pairs(
+    task_start: Offsets,
+    worker: Codes,
+    label: Codes,
+    code: Codes,
+    found: Out[Codes],
     cursor: Out[Offsets],
     records: Out[Codes],
 ) -> None:
-    own = np.flatnonzero((worker >= first) & (worker < first + len(cursor)))
-    own = own[np.argsort(worker[own], kind="stable")]
-    task, sizes = owners(task_start)[own], np.bincount(worker[own] - first, minlength=len(cursor))
-    rows = np.column_stack([task_start[task], task_start[task + 1], label[own]])
-    records.reshape(-1, 3)[ranges(cursor, sizes)] = rows
+    most, keys = len(found) // 2 - 1, [np.empty(0, np.int64)]
+    for a, b, equal in _pairs_by_lag(task_start, code[worker], label, most, most):
+        keys.append(((np.minimum(a, b) * np.int64(2**32)) + 2 * np.maximum(a, b) + equal)[a != b])
+    key = np.concatenate(keys)
+    sizes = np.bincount(key >> 32, minlength=len(cursor))
+    if len(records):
+        records[ranges(cursor, sizes)] = np.sort(key) & 0xFFFFFFFF
     cursor += sizes
 
 
 def frequent_pairs(
-    worker_start: Offsets,
+    start: Offsets,
     first: int,
+    n: int,
     records: Codes,
-    worker: Codes,
-    label: Codes,
     least: float,
     share: float,
-    met: Out[Codes],
-    counts: Out[Codes],
+    counts: Out[Offsets],
     pairs: Out[Matrix],
 ) -> int:
-    begin, end, said = records.reshape(-1, 3)[worker_start[0] : worker_start[-1]].T.astype(np.int64)
-    other, start = ranges(begin, end - begin), np.append(0, np.cumsum(end - begin))
-    both = 1 + 1j * (label[other] == np.repeat(said, end - begin))  # shared + i agreed
-    sums = as_csr(start[worker_start - worker_start[0]], worker[other], both, len(met) - 1)
-    sums.sum_duplicates()
-    own, shared, agreed = first + owners(sums.indptr), sums.data.real, sums.data.imag
-    keep = (agreed > least) & (agreed >= share * shared) & (own != sums.indices)
-    found = np.column_stack([column[keep] for column in (own, sums.indices, shared, agreed)])
+    key = np.sort(np.delete(((first + owners(start) % n) << 32) + records, start[1:] - 1))
+    edges = np.flatnonzero(np.diff(key >> 1, prepend=-1, append=-1))
+    key, shared, agreed = (
+        key[edges[:-1]],
+        np.diff(edges),
+        np.diff(np.append(0, np.cumsum(key & 1))[edges]),
+    )
+    keep = (agreed > least) & (agreed >= share * shared)
+    columns = key >> 32, (key & 0xFFFFFFFF) >> 1, shared, agreed
+    found = np.column_stack([column[keep] for column in columns])
     pairs[: len(found)] = found[: len(pairs)]
     return len(found)
+
+
+def task_agreement(
+    task_start: Offsets, label: Codes, votes: Out[Codes], shares: Out[Matrix]
+) -> None:
+    task, first, sizes = owners(task_start), task_start[:-1], np.diff(task_start)
+    entry = cells(task, label, len(votes))
+    others = np.bincount(entry)[entry] - 1
+    top = np.maximum.reduceat(others, first)
+    is_top = others == top[task]
+    tied = np.bincount(task, is_top) > top + 1
+    second = np.where(tied, top, np.maximum.reduceat(others * ~is_top, first))
+    share = np.bincount(task, others) / (sizes * (sizes - 1))
+    shares[:] = np.column_stack([share, share**2, second * (second + 1) / (sizes * (sizes - 1))])

@@ -37,6 +37,21 @@ def choose_classes(proba: Matrix, tolerance: float, best: Out[Codes], n_tied: Ou
     best[:], n_tied[:] = near.argmax(axis=1), near.sum(axis=1)
 
 
+def largest_in_rows(proba: Matrix, place: Out[Codes], most: Out[Vector]) -> None:
+    place[:] = proba.argmax(axis=1)
+    most[:] = proba[np.arange(len(proba)), place]
+
+
+def count_support(
+    task_start: Offsets, label: Codes, chosen: Codes, votes: Out[Codes], support: Out[Codes]
+) -> None:
+    task, first = owners(task_start), task_start[:-1]
+    support[:] = np.bincount(task, label == chosen[task], len(first))
+    if len(votes):
+        entry = cells(task, label, len(votes))
+        support[np.maximum.reduceat(np.bincount(entry)[entry], first) > support] = -1
+
+
 def pass_messages(
     task_start: Offsets,
     worker: Codes,

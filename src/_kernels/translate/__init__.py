@@ -12,7 +12,7 @@ __all__ = ["FIXED_WIDTHS", "MATH", "Function", "read_loops", "translate"]
 _HERE = Path(__file__).parent
 _HEADER = '''\
 # cython: language_level=3, cdivision=True, wraparound=False, initializedcheck=False
-# cython: auto_pickle=False, boundscheck=False
+# cython: auto_pickle=False, boundscheck=False, binding=False
 from libc.math cimport {math}
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
@@ -21,12 +21,17 @@ cdef extern from * nogil:
 {support}
     """
     int HAS_AVX2()
+    void let_go(Py_buffer*, Py_ssize_t)
+    void prefetch(const void*, Py_ssize_t)
     Py_ssize_t within(Py_ssize_t, Py_ssize_t)
     Py_ssize_t wide(Py_ssize_t)
     Py_ssize_t int_abs(Py_ssize_t)
     Py_ssize_t floor_div(Py_ssize_t, Py_ssize_t)
     Py_ssize_t floor_mod(Py_ssize_t, Py_ssize_t)
 {declarations}
+
+cdef extern from *:
+    int hold(tuple, const char*, Py_buffer*) except -1
 
 def cpu_has_avx2():
     return HAS_AVX2() != 0
@@ -56,14 +61,19 @@ def read_loops(paths: Iterable[Path] | None = None) -> list[Function]:
     return functions
 
 
-def translate(functions: list[Function], n_lanes: int, checked: bool = False) -> str:
+def translate(
+    functions: list[Function], n_lanes: int, with_copies: bool = True, checked: bool = False
+) -> str:
     """The text of a `.pyx` file, for vectors of 1, 2 or 4 doubles.
 
-    With `checked`, an index out of bounds ends the process.
+    `with_copies` compiles each of FIXED_WIDTHS apart. With `checked`, an index out of bounds ends
+    the process.
     """
     header = _HEADER.format(
         math=", ".join(MATH),
         support=(_HERE / "support.h").read_text("utf-8"),
         declarations="\n".join([*pointer_types(), *(_VECTOR.format(n=n) for n in (1, 2, 4))]),
     )
-    return "\n".join([header, *(function_text(f, n_lanes, checked) for f in functions)])
+    return "\n".join(
+        [header, *(function_text(f, n_lanes, with_copies, checked) for f in functions)]
+    )

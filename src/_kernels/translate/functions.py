@@ -12,7 +12,7 @@ import textwrap
 from .lanes import Vectorise
 from .source import ARRAYS, SCALARS, Function
 
-FIXED_WIDTHS = range(1, 13)
+FIXED_WIDTHS = (1, 2, 3, 4, 5, 6, 8, 10)  # the general copy is about 1.3 times as slow
 
 
 def pointer_types() -> list[str]:
@@ -29,7 +29,7 @@ def flattened(function: Function, checked: bool) -> ast.Module:
     return _Flatten(ndim, checked).visit(ast.Module(copy.deepcopy(function.body), []))
 
 
-def function_text(function: Function, n_lanes: int, checked: bool) -> str:
+def function_text(function: Function, n_lanes: int, with_copies: bool, checked: bool) -> str:
     arguments, result = function.arguments, SCALARS.get(function.result, "void")
     declared = [f"cdef {SCALARS[kind]} {name}" for name, kind in function.locals.items()]
 
@@ -45,10 +45,15 @@ def function_text(function: Function, n_lanes: int, checked: bool) -> str:
 
     if function.name.startswith("_"):
         return c_function(function.name, {})
-    passed = ", ".join(arg.passed() for arg in arguments)
+    arrays = [arg for arg in arguments if arg.ndim]
+    views = {arg: f"kernel_views[{i}]" for i, arg in enumerate(arrays)}
+    passed = ", ".join(arg.passed(views.get(arg, "")) for arg in arguments)
+    held = "".join(f"{arg.name}, " for arg in arrays), "".join(arg.letters() for arg in arrays)
     keep = "" if result == "void" else "kernel_result = "
     copies, calls = [c_function(f"{function.name}_any", {})], []
-    for width in (arg.name for arg in arguments if arg.kind == "Width" and not checked):
+    for width in (
+        arg.name for arg in arguments if arg.kind == "Width" and with_copies and not checked
+    ):
         for n in FIXED_WIDTHS:
             copies.append(c_function(f"{function.name}_{n}", {width: n}))
             calls.append(f"{'el' * (n > 1)}if {width} == {n}: {keep}{function.name}_{n}({passed})")
@@ -57,15 +62,19 @@ def function_text(function: Function, n_lanes: int, checked: bool) -> str:
         [
             *copies,
             f"def {function.name}({', '.join(arg.in_python() for arg in arguments)}):",
+            f"    cdef Py_buffer kernel_views[{len(arrays) + 1}]",
+            '    hold(({}), b"{}", kernel_views)'.format(*held),
             "    with nogil:",
             *(f"        {call}" for call in calls),
+            f"    let_go(kernel_views, {len(arrays)})",
             "    return kernel_result\n" if keep else "",
         ]
     )
 
 
 class _Flatten(ast.NodeTransformer):
-    """a.shape[1] becomes a_1, a[i, j] becomes a[i * a_1 + j], and f(a) becomes f(a, a_0, a_1)."""
+    """a.shape[1] becomes a_1, a[i, j] becomes a[i * a_1 + j], f(a) becomes f(a, a_0, a_1), and
+    prefetch(a[i]) becomes prefetch(a, i)."""
 
     def __init__(self, ndim: dict[str, int], checked: bool) -> None:
         self._ndim, self._checked = ndim, checked
@@ -81,6 +90,9 @@ class _Flatten(ast.NodeTransformer):
         return ast.parse(f"{name}[{f' * {name}_1 + '.join(index)}]", mode="eval").body
 
     def visit_Call(self, node: ast.Call) -> ast.expr:
+        if ast.unparse(node.func) == "prefetch":
+            element = self.visit(node.args[0])
+            return ast.Call(node.func, [element.value, element.slice], [])
         arguments = []
         for part in node.args:
             name = ast.unparse(part)

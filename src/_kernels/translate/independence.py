@@ -80,6 +80,8 @@ class _Check:
                         raise Untranslatable(line, "the column cannot be assigned to")
                     self._expression(target)
                     self._expression(value)
+                case ast.Expr(ast.Call(ast.Name("prefetch"), [element])):
+                    self._expression(element)
                 case ast.Pass():
                     pass
                 case _:

@@ -168,6 +168,8 @@ def _statement(line: ast.stmt, one: _OnePiece) -> ast.stmt:
             text = f"{one.text(target)} = splat{n}({one.text(value)})"
         case ast.AugAssign(target, operator, value):
             text = f"{one.text(target)} = {one.text(ast.BinOp(target, operator, value))}"
+        case ast.Expr(ast.Call(_, [array, index])):
+            text = f"prefetch({ast.unparse(array)}, {ast.unparse(index)} + {one.piece.offset})"
         case _:
             raise AssertionError("check_lanes lets no other statement through")
     return ast.parse(text).body[0]

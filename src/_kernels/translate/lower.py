@@ -87,6 +87,10 @@ class _Lowering:
                 return ast.Return(self._as(result, self._number(returned, alone=True), node))
             case ast.Expr(ast.Call(ast.Name(name)) as call) if name in self._source.functions:
                 return ast.Expr(self._helper(call, name, alone=True).node)
+            case ast.Expr(
+                ast.Call(ast.Name("prefetch"), [ast.Subscript(ast.Name(name)) as element], [])
+            ) if name in self._arrays:
+                return ast.Expr(_call("prefetch", self._element(element, self._arrays[name]).node))
             case ast.Break() | ast.Continue() | ast.Pass():
                 return node
         raise Untranslatable(node, "this statement is not supported")

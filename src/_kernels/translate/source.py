@@ -35,8 +35,8 @@ OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
 _RESERVED = re.compile(
     "cdef|cpdef|ctypedef|cimport|include|sizeof|NULL|DEF|IF|ELIF|ELSE|const|volatile|void"
     r"|char|short|int|long|float|double|complex|signed|unsigned|u?int\d+_t|Py_ssize_t"
-    f"|range|lanes|min|max|abs|{'|'.join(MATH)}"
-    r"|within|wide|int_abs|floor_div|floor_mod|pointer|kernel_result|given_\w+|\w+_\d+x\d"
+    f"|range|lanes|prefetch|min|max|abs|{'|'.join(MATH)}"
+    r"|within|wide|int_abs|floor_div|floor_mod|pointer|kernel_result|kernel_views|hold|let_go|given_\w+|\w+_\d+x\d"
     r"|(v|at|load|store|splat|add_lanes)[124]|(max|sqrt|exp)[124]v"
 )
 
@@ -68,19 +68,23 @@ class Argument(NamedTuple):
         return bool(self.ndim) and not self.const
 
     def in_python(self) -> str:
-        shape = ("", "[::1]", "[:, ::1]")[self.ndim]
-        return f"{self.const}{self.c_type}{shape} {self.name}"
+        return self.name if self.ndim else f"{self.c_type} {self.name}"
+
+    def letters(self) -> str:
+        """An array's type, as `hold` in support.h takes it."""
+        item = {"double": "d8", "int64_t": "i8", "int32_t": "i4", "uint8_t": "i1"}[self.c_type]
+        return f"{item}{self.ndim}{'w' if self.is_out else 'r'}"
 
     def in_c(self) -> str:
         kind = f"{self.const.strip()}_{self.c_type}_pointer" if self.ndim else self.c_type
         sizes = (f", Py_ssize_t {self.name}_{axis}" for axis in range(self.ndim))
         return f"{kind} {self.name}{''.join(sizes)}"
 
-    def passed(self) -> str:
+    def passed(self, view: str) -> str:
         if not self.ndim:
             return self.name
-        sizes = (f", {self.name}.shape[{axis}]" for axis in range(self.ndim))
-        return f"&{self.name}[{', '.join('0' * self.ndim)}]{''.join(sizes)}"
+        sizes = (f", {view}.shape[{axis}]" for axis in range(self.ndim))
+        return f"<{self.c_type}*>{view}.buf{''.join(sizes)}"
 
 
 class Function(NamedTuple):
@@ -105,7 +109,11 @@ class Source:
         for node in _without_docstring(module):
             match node:
                 case ast.ImportFrom("math", names, 0) | ast.ImportFrom("arrays", names, 2):
-                    known = MATH if node.module == "math" else (*ARRAYS, "Out", "Width", "lanes")
+                    known = (
+                        MATH
+                        if node.module == "math"
+                        else (*ARRAYS, "Out", "Width", "lanes", "prefetch")
+                    )
                     if any(alias.asname or alias.name not in known for alias in names):
                         raise Untranslatable(node, f"import only {', '.join(known)}, unrenamed")
                     self.imported |= {alias.name for alias in names}

@@ -1,7 +1,8 @@
-/* What the translated loops need from C: a processor test, a bounds check, Python's
+/* What the translated loops need from C: a processor test, their arrays, a bounds check, prefetching, Python's
    integer arithmetic and short vectors. */
 #include <math.h>
 #include <stdint.h>
+#include <string.h>
 
 #if defined(_M_X64)
 __declspec(dllimport) int __stdcall IsProcessorFeaturePresent(unsigned long);
@@ -13,10 +14,36 @@ __declspec(dllimport) int __stdcall IsProcessorFeaturePresent(unsigned long);
 #define HAS_AVX2() 0
 #endif
 
+static void let_go(Py_buffer* views, Py_ssize_t n) {
+    while (n) PyBuffer_Release(views + --n);
+}
+
+/* The buffers of a kernel's arrays. `kinds` has four letters for each: d for doubles or i for integers,
+   the bytes of an item, the number of axes, and w if it is written to. Memoryviews take far longer to build. */
+static int hold(PyObject* arrays, const char* kinds, Py_buffer* views) {
+    for (Py_ssize_t i = 0; *kinds; i++, kinds += 4) {
+        int flags = PyBUF_C_CONTIGUOUS | PyBUF_FORMAT | (kinds[3] == 'w' ? PyBUF_WRITABLE : 0);
+        if (PyObject_GetBuffer(PyTuple_GetItem(arrays, i), views + i, flags) < 0) return let_go(views, i), -1;
+        const char* format = views[i].format + (views[i].format[0] == '=');
+        if (views[i].itemsize != kinds[1] - '0' || views[i].ndim != kinds[2] - '0'
+            || !strchr(kinds[0] == 'd' ? "d" : "Bilq", format[0])) {
+            PyErr_Format(PyExc_ValueError, "array %zd of a kernel has the wrong type or shape", i);
+            return let_go(views, i + 1), -1;
+        }
+    }
+    return 0;
+}
+
 static inline Py_ssize_t within(Py_ssize_t i, Py_ssize_t n) {
     if (i < 0 || i >= n) Py_FatalError("a kernel index is out of bounds");
     return i;
 }
+
+#if defined(__GNUC__)
+#define prefetch(p, i) __builtin_prefetch((p) + (i))
+#else
+#define prefetch(p, i) ((void)0)
+#endif
 
 #define wide(i) ((Py_ssize_t)(i))
 static inline Py_ssize_t int_abs(Py_ssize_t i) { return i < 0 ? -i : i; }

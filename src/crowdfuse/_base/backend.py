@@ -9,7 +9,16 @@ from typing import TYPE_CHECKING, Any
 
 from .errors import InputError, unknown
 
-__all__ = ["BACKENDS", "backend", "kernels", "load", "numpy_kernels", "use_backend"]
+__all__ = [
+    "BACKENDS",
+    "backend",
+    "has_text_kernels",
+    "kernels",
+    "load",
+    "numpy_kernels",
+    "text_kernels",
+    "use_backend",
+]
 
 _package = import_module("crowdfuse._kernels")  # mypy cannot follow its folder's mapping
 BACKENDS: tuple[str, ...] = tuple(_package.MODULES)
@@ -28,6 +37,11 @@ def load(name: str) -> ModuleType:
 def backend() -> str:
     """The backend in use: `CROWDFUSE_BACKEND` if set, else the fastest one that can run here."""
     return _current()[0]
+
+
+def has_text_kernels() -> bool:
+    """Whether `text_kernels` may be used. Otherwise Arrow does their work."""
+    return backend() in ("avx2", "cython")
 
 
 @contextmanager
@@ -70,6 +84,8 @@ class _Kernels:
 if TYPE_CHECKING:
     from _kernels import reference as kernels
     from _kernels import reference as numpy_kernels
+    from _kernels import text as text_kernels
 else:
     kernels = _Kernels(lambda: _current()[1])
     numpy_kernels = _Kernels(lambda: load("numpy"))
+    text_kernels = _Kernels(lambda: import_module("crowdfuse._kernels.text"))

@@ -1,7 +1,5 @@
 """What crowdfuse raises and warns, and the phrases that its messages share."""
 
-import difflib
-import shlex
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -27,6 +25,8 @@ class Doubt(InputError):
         return self.with_command(())
 
     def with_command(self, command: Sequence[str]) -> str:
+        import shlex
+
         choices = (
             f"  {what}:\n    {shlex.join([*command, *flags])}"
             for what, flags in self.readings.items()
@@ -108,6 +108,8 @@ def listed(values: Iterable[Any], most: int = 12) -> str:
 
 
 def unknown(kind: str, name: Any, known: Iterable[str]) -> InputError:
+    import difflib
+
     choices = list(known)
     close = difflib.get_close_matches(str(name), choices, n=1)
     hint = f" Did you mean {close[0]!r}?" if close else ""

@@ -1,9 +1,10 @@
-"""Heavy libraries, imported on first use so that `import crowdfuse` stays quick."""
+"""Heavy libraries and rare steps, imported on first use so that a small job starts quickly."""
 
 from importlib import import_module
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
-__all__ = ["msgspec", "pa", "pc", "sparse", "special"]
+__all__ = ["msgspec", "on_use", "pa", "pc", "sparse", "special"]
 
 
 class _LazyModule:
@@ -14,6 +15,11 @@ class _LazyModule:
         value = getattr(import_module(self.__name), attribute)
         setattr(self, attribute, value)
         return value
+
+
+def on_use(package: str, place: str) -> Any:
+    """A static method that calls the function at "module:name" in the package, and imports it then."""
+    return staticmethod(lambda *args, **kwargs: resolve_name(f"{package}.{place}")(*args, **kwargs))
 
 
 if TYPE_CHECKING:

@@ -25,7 +25,7 @@ def require_memory(n_floats: float, what: str, advice: str) -> None:
 
 def return_unused(n_rows: int) -> None:
     """After a step over many rows: Arrow keeps what it has freed, and NumPy cannot use that."""
-    if n_rows > _MANY_ROWS:
+    if n_rows > _MANY_ROWS and pa.default_memory_pool().backend_name != "system":
         pa.default_memory_pool().release_unused()
 
 
@@ -39,17 +39,6 @@ def collector_paused() -> Iterator[None]:
     finally:
         if was_on:
             gc.enable()
-
-
-def keep_freed_memory() -> None:
-    """Have glibc keep some freed memory, which it would else hand back and fault in again for every
-    temporary array. It is for the whole process, so only the command asks for it."""
-    if sys.platform == "linux":
-        import ctypes
-
-        if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-            for option, size in {-1: 2**26, -2: 2**23, -3: 2**24}.items():  # trim, top pad, mmap
-                mallopt(option, size)
 
 
 def free_bytes() -> int:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sys
-from html import escape
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -33,6 +32,8 @@ def _formatted(table: pa.Table) -> str | None:
 
 def table_html(table: pa.Table, caption: str = "", summary: str = "") -> str:
     """The first rows and columns, below an optional summary. The classes keep MathJax off `$`."""
+    from html import escape
+
     columns = [column[:_MOST_ROWS].to_pylist() for column in table.columns[:_MOST_COLUMNS]]
     head = "".join(f"<th>{_cell(name)}</th>" for name in table.column_names[:_MOST_COLUMNS])
     body = "".join(f"<tr>{''.join(map(_td, row))}</tr>" for row in zip(*columns, strict=True))
@@ -54,6 +55,8 @@ def _td(value: Any) -> str:
 def _cell(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.3f}" if abs(value) >= 0.001 or not value else f"{value:.2g}"
+    from html import escape
+
     return escape(printable(value))
 
 

@@ -13,47 +13,15 @@ from typing import Any, NoReturn
 import click
 
 from .._base.errors import Doubt, InputError
-from .._base.memory import keep_freed_memory
+from .._base.process import keep_freed_memory, start_with_one_blas_thread
 from .._version import __version__
-from . import (
-    aggregate,
-    agreement,
-    compare,
-    convert,
-    estimate,
-    evaluate,
-    info,
-    inspect,
-    judge,
-    model,
-    rank,
-    relabel,
-    review,
-    simulate,
-)
-from .common import Group, say
+from .pages import Group, say
 
 _ENDINGS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
 @click.group(
     cls=Group,
-    commands=[
-        aggregate.command,
-        relabel.command,
-        review.command,
-        estimate.command,
-        inspect.command,
-        model.command,
-        agreement.command,
-        judge.command,
-        convert.command,
-        compare.command,
-        evaluate.command,
-        rank.command,
-        simulate.command,
-        info.command,
-    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="crowdfuse")
@@ -64,6 +32,9 @@ def cli() -> None:
     Start with:  crowdfuse aggregate answers.csv -o labels.csv
     Then:        crowdfuse COMMAND -h, or --help for every option
     """
+    if not gc.isenabled():  # the command is loaded, and its modules' objects need no collecting
+        gc.freeze()
+        gc.enable()
 
 
 class _WithoutPandas:
@@ -86,22 +57,22 @@ def main() -> NoReturn:
     for number in _ENDINGS:
         if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
             signal.signal(number, _interrupt)
-    if not any(arg.startswith("--scheduler") for arg in sys.argv):
+    if not (has_cluster := any(arg.startswith("--scheduler") for arg in sys.argv)):
         sys.meta_path.insert(0, _WithoutPandas())
+    gc.disable()
+    start_with_one_blas_thread()
     keep_freed_memory()
-    gc.freeze()  # spares the collector the modules' objects, now and when Python ends
     if isinstance(sys.stdout, io.TextIOWrapper):  # as Python itself does for standard error
         sys.stdout.reconfigure(errors="backslashreplace")
     status = run(sys.argv[1:])
-    if status in (130, 141):
-        with suppress(OSError):  # the terminal may be gone
-            sys.stderr.flush()
-        os._exit(status)  # neither wait for running kernels nor flush a closed pipe
-    if status and sys.stdout:
-        with suppress(OSError):  # or Python would try a failed write again, and exit with 120
+    # What was written has been flushed, or has failed and been reported.
+    with suppress(OSError, AttributeError):  # the terminal may be gone
+        sys.stderr.flush()
+    if has_cluster and status not in (130, 141):  # its client says goodbye as Python ends
+        with suppress(OSError, AttributeError):
             sys.stdout.close()
-    gc.freeze()
-    sys.exit(status)
+        sys.exit(status)
+    os._exit(status)  # neither wait for running kernels nor free every object
 
 
 def run(args: list[str]) -> int:

@@ -13,11 +13,11 @@ from .._base.errors import InputError
 from .._base.lazy import pa
 from .._base.params import check
 from .._files.updating import updating
-from .._result.predictions import predictions_file
 from .._result.result import Result
 from .._result.summary import summary_content
-from .common import Command, Outputs, answer_files, file_option, output_options, say
+from .common import Outputs, answer_files, file_option, output_options
 from .fitting import Fit, labelling_options
+from .pages import Command, say
 
 
 @click.command(
@@ -134,6 +134,8 @@ def command(
     if export and isinstance(result, Result):
         outputs.add(export, partial(result._export_content, export))
     if predictions:
+        from .._result.predictions import predictions_file
+
         outputs.add(predictions, partial(predictions_file, predictions, result._to_predict()))
     saving: AbstractContextManager[None] = nullcontext()
     if save_model:

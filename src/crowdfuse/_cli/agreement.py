@@ -11,7 +11,6 @@ from .._base.errors import shown
 from .._data.findings import Agreement
 from .._data.questions import stacked
 from .common import (
-    Command,
     Outputs,
     answer_files,
     file_option,
@@ -19,9 +18,9 @@ from .common import (
     order_option,
     output_options,
     reading_options,
-    say,
     say_read,
 )
+from .pages import Command, say
 
 
 @click.command("agreement", cls=Command, first="order kind")

@@ -1,11 +1,10 @@
-"""Options, help pages and output that several commands share."""
+"""Options and output that several commands share."""
 
 from __future__ import annotations
 
 import csv
 import json
-import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -18,31 +17,11 @@ from .._data.questions import Questions
 from .._files.write import Content, check_outputs, table_files, write_outputs, writer_for
 from .._kinds import COLUMNS
 from .._read.reader import FORMATS
+from .pages import say
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 FILE = click.Path(path_type=Path, readable=False)  # checked where it is opened
-# The options that several commands share. One that is not named here is its command's own.
-_SHARED = {
-    "What you already know": "gold trusted group order radius tasks worker_features model",
-    "Which results are safe": "safe target_error",
-    "Method and speed": "method settings seed threads memory scheduler",
-    "What the answers are": "kind question question_col multi_label label_sep unticked classes",
-    "Which column is which": "task_col worker_col label_col worker_cols left_col right_col"
-    " answer_cols vote_col proba_cols confidence_col",
-    "Cleaning the answers": "missing map repeats exclude_workers exact_labels ignore_gold ignore_text",
-    "Opening the file": "format separator header sheet encoding",
-    "Writing": "title keep exact",
-}
-_JOBS = {
-    "Get labels": "aggregate rank",
-    "Look at the answers": "inspect agreement convert",
-    "Run the next batch": "relabel review model",
-    "Measure the results": "evaluate estimate judge compare",
-    "Other": "simulate info",
-}
-_MAIN = "Options"
-_WIDEST_NAME = 26
 
 
 def options(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
@@ -253,11 +232,6 @@ def output_options(what: str) -> Callable[[F], F]:
     )
 
 
-def say(text: str, err: bool = True) -> None:
-    """By default to standard error, and without the control characters that users' text may hold."""
-    click.echo(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "?", text), err=err)
-
-
 def say_read(answers: AnyAnswers | Questions) -> None:
     if isinstance(answers, Questions):
         for name, own in answers.items():
@@ -333,63 +307,3 @@ class Outputs:
         write_outputs(files + self._files)
         if written := [str(path) for path, _ in files + self._files if path]:
             say(f"wrote {', '.join(written)}")
-
-
-# Help pages, grouped by job. The layout is worked out only when a page is asked for.
-
-
-class Command(click.Command):
-    """`-h` shows the options of a first run, and `--help` goes on with the rest.
-
-    Args:
-        sections: this command's own headings, with the parameters' names. They come before the
-            shared ones, and win over them.
-        first: shared options that stand with the command's own, at the top.
-    """
-
-    def __init__(
-        self, *args: Any, first: str = "", sections: Mapping[str, str] | None = None, **kwargs: Any
-    ) -> None:
-        super().__init__(*args, **kwargs)
-        self._sections = {_MAIN: first, **(sections or {})}
-
-    def sections(self) -> dict[str, list[click.Option]]:
-        left = {own.name: own for own in self.params if isinstance(own, click.Option)}
-        found: dict[str, list[click.Option]] = {}
-        for title, names in (*self._sections.items(), *_SHARED.items()):
-            found.setdefault(title, []).extend(left.pop(n) for n in names.split() if n in left)
-        found[_MAIN][:0] = left.values()
-        return {title: options for title, options in found.items() if options}
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        ctx.meta["brief"] = "-h" in args and "--help" not in args
-        return super().parse_args(ctx, args)
-
-    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        sections = self.sections()
-        if len(sections) < 3:
-            sections = {_MAIN: [option for own in sections.values() for option in own]}
-        elif ctx.meta.get("brief"):
-            main = sections.pop(_MAIN)
-            _write(formatter, _MAIN, (option.get_help_record(ctx) for option in main))
-            formatter.write_paragraph()
-            formatter.write_text(f"--help adds: {'; '.join(sections).lower()}.")
-            return
-        for title, options in sections.items():
-            _write(formatter, title, (option.get_help_record(ctx) for option in options))
-
-
-class Group(click.Group):
-    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for title, names in _JOBS.items():
-            rows = ((f"{n:9}", self.commands[n].get_short_help_str(200)) for n in names.split())
-            _write(formatter, title, rows)
-        click.Command.format_options(self, ctx, formatter)
-
-
-def _write(
-    formatter: click.HelpFormatter, title: str, rows: Iterable[tuple[str, str] | None]
-) -> None:
-    if listed := [row for row in rows if row]:
-        with formatter.section(title):
-            formatter.write_dl(listed, _WIDEST_NAME)

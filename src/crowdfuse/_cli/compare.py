@@ -13,7 +13,6 @@ from .._api.questions import gold_of_one, read_each
 from .._base.lazy import pa, pc
 from .._data.questions import Questions
 from .common import (
-    Command,
     Outputs,
     answer_files,
     auto_options,
@@ -23,6 +22,7 @@ from .common import (
     reading_options,
     say_read,
 )
+from .pages import Command
 
 
 @click.command("compare", cls=Command)

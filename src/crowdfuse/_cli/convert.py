@@ -10,7 +10,6 @@ from .._data.questions import Questions
 from .._files.write import would_change
 from .._read.read import read
 from .common import (
-    Command,
     Outputs,
     answer_files,
     file_option,
@@ -19,6 +18,7 @@ from .common import (
     reading_options,
     say_read,
 )
+from .pages import Command
 
 
 @click.command("convert", cls=Command, first="gold tasks")

@@ -7,8 +7,9 @@ import click
 
 from .._base.errors import InputError
 from .._result.estimates import NO_GOLD, drawn, groups_of, require_estimable
-from .common import Command, Outputs, answer_files, output_options, say
+from .common import Outputs, answer_files, output_options
 from .fitting import Fit, fitting_options
+from .pages import Command, say
 
 
 @click.command("estimate", cls=Command, first="gold")

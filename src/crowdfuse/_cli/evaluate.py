@@ -10,7 +10,6 @@ from .._base.lazy import pa
 from .._data.questions import stacked
 from .common import (
     FILE,
-    Command,
     Outputs,
     file_option,
     kind_option,
@@ -18,8 +17,8 @@ from .common import (
     name_option,
     output_options,
     radius_option,
-    say,
 )
+from .pages import Command, say
 
 
 @click.command("evaluate", cls=Command, first="kind")

@@ -29,9 +29,9 @@ from .common import (
     options,
     parse_settings,
     reading_options,
-    say,
     say_read,
 )
+from .pages import say
 
 fitting_options = options(
     click.option(

@@ -10,7 +10,7 @@ from .._api.functions import estimator
 from .._base.backend import backend
 from .._core.engine import default_threads
 from .._version import __version__
-from .common import Command
+from .pages import Command
 
 
 @click.command("info", cls=Command)

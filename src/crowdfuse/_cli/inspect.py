@@ -17,7 +17,8 @@ from .._kinds.classes.model_file import is_model
 from .._kinds.classes.saved_model import read_model
 from .._read.plan import flags
 from .._read.read import is_several, read_questions, read_with
-from .common import Command, answer_files, order_option, reading_options, say
+from .common import answer_files, order_option, reading_options
+from .pages import Command, say
 
 _MOST_CLASSES = 20  # that are listed
 

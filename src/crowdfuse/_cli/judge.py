@@ -8,7 +8,8 @@ import click
 from .._api.judge import judge
 from .._api.questions import read_each
 from .._base.errors import shown
-from .common import Command, Outputs, answer_files, output_options, reading_options, say, say_read
+from .common import Outputs, answer_files, output_options, reading_options, say_read
+from .pages import Command, say
 
 
 @click.command("judge", cls=Command)

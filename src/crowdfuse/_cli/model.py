@@ -5,7 +5,8 @@ from pathlib import Path
 import click
 
 from .._kinds.classes.saved_model import read_model
-from .common import FILE, Command, Outputs, output_options, say
+from .common import FILE, Outputs, output_options
+from .pages import Command, say
 
 
 @click.command("model", cls=Command)

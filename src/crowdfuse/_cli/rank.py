@@ -12,17 +12,16 @@ from .._data.answers import Answers
 from .._read.read import read_with
 from .._result.report.ranking import page
 from .common import (
-    Command,
     Outputs,
     answer_files,
     file_option,
     output_options,
     parse_settings,
     reading_options,
-    say,
     say_read,
     threads_option,
 )
+from .pages import Command, say
 
 # The reading options that mean nothing for comparisons.
 _UNUSED = {

@@ -10,8 +10,9 @@ from .._data.abilities import HasOneClass
 from .._files.write import write_outputs
 from .._result.questions import Results
 from .._result.reposting import SUFFIXES, check_name, input_files
-from .common import Command, Outputs, answer_files, output_options, say
+from .common import Outputs, answer_files, output_options
 from .fitting import Fit, labelling_options
+from .pages import Command, say
 
 
 @click.command("relabel", cls=Command, first="gold kind")

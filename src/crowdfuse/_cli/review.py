@@ -7,7 +7,8 @@ import click
 
 from .._api.review import review
 from .._files.write import table_files, write_outputs
-from .common import FILE, Command, gold_option, reading_options, say
+from .common import FILE, gold_option, reading_options
+from .pages import Command, say
 
 
 @click.command("review", cls=Command, first="gold")

@@ -14,7 +14,8 @@ from .._base.lazy import pa, pc
 from .._data.columns import as_text, is_list
 from .._files.write import would_change
 from .._read.tables import load_table
-from .common import Command, F, Outputs, file_option, not_an_input, output_options, say
+from .common import F, Outputs, file_option, not_an_input, output_options
+from .pages import Command, say
 
 _CLASSES = ("label", "labels")
 _CROWDS = {

@@ -23,6 +23,9 @@ class Chunks(Generic[T]):
     A function must leave its chunk as it is, except under `update`.
     """
 
+    def __len__(self) -> int:
+        raise NotImplementedError
+
     def results(self, function: Callable[..., R], *args: Any) -> Iterator[R]:
         """function(chunk, *args) for each chunk, in order."""
         raise NotImplementedError
@@ -43,12 +46,19 @@ class Chunks(Generic[T]):
         """The results, which have a row for each of their chunk's tasks, joined."""
         raise NotImplementedError
 
+    def exchange(
+        self,
+        n: int,
+        split: Callable[..., Iterable[Any]],
+        join: Callable[[list[Any]], R],
+        *args: Any,
+    ) -> Chunks[R]:
+        """split(chunk, *args) gives n pieces of each chunk. New chunk j joins every chunk's piece j."""
+        raise NotImplementedError
+
 
 class Parts(Chunks[T]):
     """Chunks that stay on a disk or a cluster. An argument that is itself `Parts` goes part by part."""
-
-    def __len__(self) -> int:
-        raise NotImplementedError
 
     def map(self, function: Callable[..., R], *args: Any) -> Parts[R]:
         raise NotImplementedError
@@ -79,7 +89,6 @@ class Parts(Chunks[T]):
         join: Callable[[list[Any]], R],
         *args: Any,
     ) -> Parts[R]:
-        """split(part, *args) gives n pieces of each part. New part j joins every part's piece j."""
         raise NotImplementedError
 
 

@@ -9,14 +9,18 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
+from .._base.backend import kernels
 from .._base.groups import (
     code_counts,
     group_by,
     joined_offsets,
+    key_sums,
     offsets,
     owners,
     spans,
     take_groups,
+    take_items,
+    taken,
 )
 from .._base.lazy import pa
 from .._base.types import Array, Codes, Floats, Mask, Offsets
@@ -73,13 +77,10 @@ class Values:
     def take(self, answers: Array) -> Values:
         """`answers` is their positions, or a mask."""
         if self.start is None:
-            return Values({name: field[answers] for name, field in self.fields.items()})
-        start, items = take_groups(
-            self.start, np.flatnonzero(answers) if answers.dtype == bool else answers
-        )
-        return Values(
-            {name: field.take(items, axis=0) for name, field in self.fields.items()}, start
-        )
+            return Values({name: taken(field, answers) for name, field in self.fields.items()})
+        answers = np.flatnonzero(answers) if answers.dtype == bool else answers
+        start, items = take_items(self.start, answers, self.fields.values())
+        return Values(dict(zip(self.fields, items, strict=True)), start)
 
     @staticmethod
     def joined(parts: Sequence[Values]) -> Values:
@@ -245,11 +246,15 @@ class Crowd:
 
     def by_worker(self, values: Array) -> Floats:
         """(n_workers,) sums of one value per answer."""
-        return np.bincount(self.worker, values, self.n_workers).astype(float, copy=False)
+        return key_sums(self.worker, values, self.n_workers)
 
     def by_task(self, values: Array) -> Floats:
         """(n_tasks, ...) sums of one value or row per answer."""
-        return np.add.reduceat(values, self.task_start[:-1], dtype=float)
+        if values.shape != (self.n_answers,):
+            return np.add.reduceat(values, self.task_start[:-1], dtype=float)
+        sums = np.empty(self.n_tasks)
+        kernels.sum_groups(self.task_start, np.ascontiguousarray(values, float), sums)
+        return sums
 
     def count_by_task(self, mask: Mask) -> Array:
         """(n_tasks,) answers that a mask keeps. It suits a mask that keeps most."""
@@ -285,6 +290,16 @@ class Crowd:
         tasks = np.flatnonzero(sizes)
         return self._subset(tasks, offsets(sizes[sizes > 0]), keep), tasks
 
+    def without_workers(self, workers: Mask) -> Crowd:
+        """Without their answers, except on tasks that have no others."""
+        start, answers = np.empty_like(self.task_start), np.empty_like(self.worker)
+        kernels.keep_workers(
+            self.task_start, self.worker, (~workers).astype(np.int32), start, answers
+        )
+        answers = answers[: start[-1]]
+        worker, values = taken(self.worker, answers), self.values.take(answers)
+        return replace(self, task_start=start, worker=worker, values=values)
+
     def take(self, tasks: Array) -> Crowd:
         """Some of the tasks, in increasing order."""
         return self._subset(tasks, *take_groups(self.task_start, tasks))
@@ -305,7 +320,7 @@ class Crowd:
         return replace(
             self,
             task_start=task_start,
-            worker=self.worker[answers],
+            worker=taken(self.worker, answers),
             values=self.values.take(answers),
             gold=None if self.gold is None else self.gold[tasks],
             side=self.side if same_tasks or not self.side else self.side.for_tasks(tasks),

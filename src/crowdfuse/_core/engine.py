@@ -21,11 +21,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from .._base.groups import offsets, spans
+from .._base import process
+from .._base.backend import kernels
+from .._base.groups import spans, taken
 from .._base.quotas import processor_quota
 from .._base.types import Array
 from .chunks import Chunks, Parts
-from .crowd import AnyCrowd, Crowd, PartitionedCrowd, WorkerGroup
+from .crowd import AnyCrowd, Crowd, PartitionedCrowd
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -98,18 +100,10 @@ class Engine:
             return crowd.parts
         total = crowd.n_answers * work
         wanted = min(total / _CHUNK_WORK, 16 + crowd.n_answers / 2**19)
-        wanted = max(min(wanted, max(total / (16 * sums + 1), 2)), total / _LONG_WORK, 1)
+        wanted = max(min(wanted, max(total / (32 * sums + 1), 2)), total / _LONG_WORK, 1)
         n_chunks = 2 ** int(math.log2(wanted))  # a power of two shares out evenly
         runs = spans(crowd.task_start, n_chunks)
         return _InMemory(self, [crowd.tasks_in(run) for run in runs], runs)
-
-    def worker_groups(self, crowd: AnyCrowd) -> Chunks[WorkerGroup]:
-        """Runs of workers with their tasks, for work on pairs of workers."""
-        if isinstance(crowd, PartitionedCrowd):
-            return crowd.worker_groups()
-        n_groups = 4 if crowd.n_answers > _CHUNK_WORK / 8 else 1
-        runs = spans(offsets(crowd.worker_sizes), n_groups)
-        return self.chunks(WorkerGroup(crowd, run) for run in runs)
 
     def track(self, items: Iterable[T], title: str, total: int) -> Iterator[T]:
         """The items, with a progress bar if one was asked for and the work is long."""
@@ -145,7 +139,7 @@ def single_threaded_blas() -> Iterator[None]:
     first sets one.
     """
     with ExitStack() as stack:
-        if _blas_holder.acquire(blocking=False):
+        if not process.has_one_blas_thread and _blas_holder.acquire(blocking=False):
             stack.callback(_blas_holder.release)
             stack.enter_context(_blas("scipy.linalg" in sys.modules).limit(limits=1))
         yield
@@ -159,10 +153,46 @@ def _blas(with_scipy: bool) -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
+def streamed(function: Callable[..., R], items: Iterable[Any], *args: Any) -> Iterator[R]:
+    """`Engine.map`, for work that has no engine handed to it."""
+    n_threads = default_threads()
+    with ThreadPoolExecutor(n_threads, "crowdfuse") as pool:
+        yield from Engine(pool if n_threads > 1 else None, n_threads, False).map(
+            function, items, *args
+        )
+
+
+def in_threads(function: Callable[..., R], items: Iterable[Any], *args: Any) -> list[R]:
+    return list(streamed(function, items, *args))
+
+
+def taken_in_threads(values: Array, rows: Array) -> Array:
+    """`taken`, for rows all over a long array."""
+    if len(rows) < _CHUNK_WORK // 2 or values.dtype != np.int32 or rows.dtype != np.int32:
+        return taken(values, rows)
+    out = np.empty(len(rows), np.int32)
+    runs = (slice(at, at + _CHUNK_WORK // 4) for at in range(0, len(rows), _CHUNK_WORK // 4))
+    in_threads(lambda run: kernels.take_codes(values, rows[run], out[run]), runs)
+    return out
+
+
 class _InMemory(Chunks[T]):
     def __init__(self, engine: Engine, items: list[T], runs: Sequence[slice] = ()) -> None:
         self._engine, self._items = engine, items
         self._runs = runs  # each chunk's tasks
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def exchange(
+        self,
+        n: int,
+        split: Callable[..., Iterable[Any]],
+        join: Callable[[list[Any]], R],
+        *args: Any,
+    ) -> Chunks[R]:
+        pieces = list(self.results(lambda *own: list(split(*own)), *args))
+        return self._engine.chunks(self._engine.map(join, map(list, zip(*pieces, strict=True))))
 
     def results(self, function: Callable[..., R], *args: Any) -> Iterator[R]:
         return self._engine.map(function, self._items, *args)
@@ -211,10 +241,7 @@ class MemoryParts(Parts[T]):
         return MemoryParts(items)
 
     def made(self, function: Callable[..., R], items: Iterable[Any], *args: Any) -> MemoryParts[R]:
-        n_threads = default_threads()
-        with ThreadPoolExecutor(n_threads, "crowdfuse") as pool:
-            engine = Engine(pool if n_threads > 1 else None, n_threads, False)
-            return MemoryParts(engine.map(function, items, *args))
+        return MemoryParts(in_threads(function, items, *args))
 
     def exchange(
         self,

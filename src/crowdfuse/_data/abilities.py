@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import numpy as np
 
@@ -15,7 +15,9 @@ from .._core.chunks import PerTask
 from .._core.crowd import AnyCrowd, Crowd
 from .._core.estimator import Estimate
 from .answers import Answers, AnyAnswers, Kind
-from .findings import Content, Sketch
+
+if TYPE_CHECKING:
+    from .findings import Content, Sketch
 
 
 class Ability(Kind):

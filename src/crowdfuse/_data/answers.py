@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Literal, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -17,16 +17,18 @@ from .._base.lazy import pa, pc
 from .._base.types import Array, Floats
 from .._core.chunks import Parts, PerTask
 from .._core.crowd import AnyCrowd, Crowd, PartitionedCrowd, SideData, Values
-from .._core.engine import Engine, MemoryParts
+from .._core.engine import Engine, in_threads
 from .._core.estimator import Estimate, Settings
 from .account import Account, Origin
 from .blocks import Block, Survey
 from .coding import Grouper, Repeats
 from .columns import BLANK, positions, recode
-from .findings import Agreement, Figure, Judgement, Paired, Scores
 from .inputs import Inputs
 from .rows import Options
 from .traits import Columns, Words
+
+if TYPE_CHECKING:
+    from .findings import Agreement, Figure, Judgement, Paired, Scores
 
 R = TypeVar("R")
 Unticked = Literal["no", "unknown"]
@@ -444,7 +446,7 @@ def _table_by_runs(answers: Answers, posterior: Floats, label_sep: str | None) -
         own = replace(answers, _crowd=run, task_ids=answers.task_ids[run.task_span])
         return _marked_table(own, posterior[run.task_span], label_sep)
 
-    return pa.concat_tables(MemoryParts(answers._crowd.runs()).results(table))
+    return pa.concat_tables(in_threads(table, answers._crowd.runs()))
 
 
 def _marked_table(answers: Answers, posterior: Floats, label_sep: str | None) -> pa.Table:

@@ -8,16 +8,16 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from .._base.errors import InputError, shown
-from .._base.groups import code_counts, offsets, owners
+from .._base.groups import code_counts, offsets, owners, take_items
 from .._base.lazy import pa, pc
-from .._base.types import Array, Floats, Mask
+from .._base.types import Array, Floats, Mask, Offsets
+from .._core.engine import in_threads
 from .account import LocatedTable, Origin
 from .cells import has_two_readings, numbers_in
 from .columns import (
@@ -29,8 +29,10 @@ from .columns import (
     first_rows,
     is_list,
     is_text,
+    one_chunk,
     positions,
     take_or_null,
+    uncoded,
     unguarded,
 )
 from .inputs import Inputs
@@ -65,7 +67,7 @@ class Distinct:
 
     @classmethod
     def of(cls, coded: Coded, most: float = np.inf) -> Distinct:
-        return cls(coded.values, code_counts(coded.codes + 1, len(coded.values) + 1)[1:], most)
+        return cls(coded.values, code_counts(coded.codes, len(coded.values) + 1)[:-1], most)
 
     def __add__(self, other: Distinct) -> Distinct:
         if not len(self.values):
@@ -142,7 +144,7 @@ class Survey:
 
 class Block(NamedTuple):
     origin: Origin
-    task: Coded
+    task: Coded  # after a file's first block, its values may repeat
     worker: Coded
     fields: dict[str, Cells]
     numbers: dict[str, Floats]  # by row: seconds, time and `Rows.numbers`
@@ -206,7 +208,7 @@ def block_of(rows: Rows, options: Options) -> Block:
             for n in (size > 1 for size in sizes.values())
             if n.any()
         ]
-        if "label" in rows.fields and options.kind is None:
+        if "label" in rows.fields and options.kind is None and not _has_one_row_each(task, rows):
             row = np.flatnonzero(task.codes[:_SEARCHED_ROWS] < _SAMPLED)[:_SAMPLED_ROWS]
             survey.first_answers = [(task.values.take(task.codes[row]), _rows_of(rows, row))]
         if "gold" in rows.extras and not options.ignore_gold:
@@ -215,6 +217,10 @@ def block_of(rows: Rows, options: Options) -> Block:
             survey.images = [LocatedTable(rows.origin, pa.table({"task": rows.task, **image}))]
     fields = {name: Cells(items, sizes.get(name)) for name, items in coded.items()}
     return Block(rows.origin, task, worker, fields, numbers, text, survey, rows.stamps)
+
+
+def _has_one_row_each(task: Coded, rows: Rows) -> bool:
+    return rows.is_later and len(task.values) == len(task.codes)
 
 
 def joined_column(parts: list[pa.Array]) -> pa.ChunkedArray:
@@ -232,6 +238,13 @@ def lengths_of(texts: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def as_lists(sizes: Array, values: pa.Array | Array) -> pa.Array:
     return pa.LargeListArray.from_arrays(offsets(sizes), values)
+
+
+def take_lists(lists: pa.ChunkedArray, rows: Array) -> tuple[Offsets, Array]:
+    """(start, items) of some rows of a column that `as_lists` made."""
+    lists = one_chunk(lists)
+    start, (items,) = take_items(lists.offsets.to_numpy(), rows, [lists.values.to_numpy(False)])
+    return start, items
 
 
 def is_among(values: pa.Array, words: Iterable[str]) -> Mask:
@@ -252,6 +265,8 @@ def _rows_of(rows: Rows, row: Array) -> pa.ChunkedArray:
 
 def _encoded(columns: Mapping[str, pa.ChunkedArray], rows: Rows) -> list[Coded]:
     def coded(role: str) -> Coded:
+        if role == "task" and rows.is_later and (found := uncoded(columns[role])):
+            return found
         found = encode(columns[role], f"{rows.origin.name}: the {role} column")
         if rows.all_text and (bare := unguarded(found.values)) is not found.values:
             return found.renamed(bare)
@@ -259,8 +274,7 @@ def _encoded(columns: Mapping[str, pa.ChunkedArray], rows: Rows) -> list[Coded]:
 
     if len(rows.task) < _THREADED_ROWS:
         return list(map(coded, columns))
-    with ThreadPoolExecutor(2) as pool:
-        return list(pool.map(coded, columns))
+    return in_threads(coded, columns)
 
 
 def _without_missing(rows: Rows, markers: tuple[str, ...]) -> Rows:

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._base.groups import group_by, last_of_key, offsets
+from .._base.groups import distinct, group_by, last_of_key, offsets, taken
 from .._base.types import Array, Codes, Floats, Mask, Offsets
 from .._core.crowd import Crowd, Values
+from .._core.engine import taken_in_threads
 from .columns import BLANK
 
 
@@ -65,7 +66,7 @@ class Grouper:
         self.repeats = Repeats(len(rows.row) - rows.n_repeats)
         if rows.n_repeats and value is not None:
             value = value[rows.row]
-            differing = np.unique(rows.last[value != value[rows.last]])
+            differing = distinct(rows.last[value != value[rows.last]])
             task, n = np.unique(
                 np.searchsorted(rows.start, differing, "right") - 1, return_counts=True
             )
@@ -77,8 +78,8 @@ class Grouper:
     def pooled_rows(self, filled: Mask | None = None) -> tuple[Grouped, Codes, Codes]:
         """A row is an item of an answer. Also gives every row, in counting order, and its answer."""
         rows = self._sort(filled)
-        is_last = rows.last == np.arange(len(rows.last))
-        answer = (np.cumsum(is_last, dtype=np.int32) - 1)[rows.last]
+        is_last = rows.last == np.arange(len(rows.last), dtype=np.int32)
+        answer = taken(np.cumsum(is_last, dtype=np.int32), rows.last) - 1
         if self._rank is None:
             return self._last_rows(rows), rows.row, answer
         order = np.argsort(self._rank[rows.row], kind="stable")
@@ -112,21 +113,21 @@ class Grouper:
             self.left_out.update(
                 blank=len(filled) - len(row) - self.left_out["by excluded workers"]
             )
-        worker = self._worker[row]
+        worker = taken_in_threads(self._worker, row)
         return _Sorted(start, row, worker, *last_of_key(start, worker, self.n_workers))
 
     def _last_rows(self, rows: _Sorted) -> Grouped:
         if not rows.n_repeats:
             return self._grouped(rows.start, rows.worker, rows.row)
-        keep = rows.last == np.arange(len(rows.last))
-        row = rows.row
-        self.revised = row[~keep]
+        keep = rows.last == np.arange(len(rows.last), dtype=np.int32)
+        row, kept = rows.row, np.flatnonzero(keep)
+        self.revised = row[np.flatnonzero(~keep)]
         if self._rank is not None:
-            rivals = np.union1d(np.flatnonzero(~keep), rows.last[~keep])
+            rivals = distinct(np.append(np.flatnonzero(~keep), rows.last[~keep]))
             rivals = rivals[np.argsort(self._rank[row[rivals]], kind="stable")]
             row = row.copy()
             row[rows.last[rivals]] = rows.row[rivals]  # of several assignments, the last stays
-        return self._grouped(offsets(keep)[rows.start], rows.worker[keep], row[keep])
+        return self._grouped(offsets(keep)[rows.start], rows.worker[kept], row[kept])
 
     def _grouped(self, start: Offsets, worker: Codes, row: Codes) -> Grouped:
         has_answers = start[1:] > start[:-1]

@@ -2,26 +2,23 @@
 
 from __future__ import annotations
 
-import math
 import os
-from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base.backend import backend, kernels
+from .._base.backend import has_text_kernels, kernels, text_kernels
 from .._base.errors import InputError
+from .._base.groups import numbered, taken
 from .._base.lazy import pa, pc
 from .._base.types import Array, Codes
 
 BLANK = -1
 _LONG_TEXT = 2**30  # bytes; a column may still be joined with another
-_LONG_COLUMN = 2**15  # rows from which our own hashing beats Arrow's
-_EXACT_BYTES = 7  # texts this short have keys of their own
-_LEAST_BITS, _STRIDE_BITS = 15, 21  # of a hash table: at first, and from where it only doubles
-_SLICE = 2**16
+_LONG_COLUMN = 2**12  # rows from which our own hashing beats Arrow's
 _LEADING_BYTES = np.array([2**64 - 2 ** (64 - 8 * n) for n in range(9)], np.uint64)
-_MULTIPLIER = 0x9E3779B97F4A7C15 - 2**64  # 2^64 over the golden ratio, as a signed number
+_SPACES = bytes([*range(33), *range(128, 256)])  # the bytes that may be part of one
 FORMULA = r"=|[-+@\t\r](?s:.*)[(!]"  # the start of a cell that a spreadsheet would run
 
 
@@ -86,7 +83,23 @@ def _array(values: Any) -> pa.Array:
             values = [None if value is None or value != value else str(value) for value in values]
         elif isinstance(sample, frozenset | set):
             values = [list(value) if isinstance(value, frozenset) else value for value in values]
+        elif isinstance(sample, list) and (lists := _lists_of_texts(values)) is not None:
+            return lists
     return pa.array(values, from_pandas=True)
+
+
+def _lists_of_texts(cells: Any) -> pa.Array | None:
+    """As Arrow converts them, which first walks through them all to find their type."""
+    if not has_text_kernels() or not (
+        found := text_kernels.lists_of_texts(
+            np.asarray(cells).tolist() if hasattr(cells, "dtype") else cells
+        )
+    ):
+        return None
+    ends, start, data = found
+    if not 0 < len(data) < _LONG_TEXT or len(start) >= _LONG_TEXT:
+        return None
+    return pa.ListArray.from_arrays(ends.astype(np.int32), text_array(start.astype(np.int32), data))
 
 
 def is_list(column: pa.ChunkedArray) -> bool:
@@ -96,6 +109,27 @@ def is_list(column: pa.ChunkedArray) -> bool:
 def is_text(column: pa.ChunkedArray) -> bool:
     kind = getattr(column.type, "value_type", None) if not is_list(column) else None
     return (kind or column.type) in (pa.string(), pa.large_string(), pa.string_view())
+
+
+def uncoded(column: pa.ChunkedArray) -> Coded | None:
+    """Tidy ids that seldom repeat in their first rows, each row with a code of its own.
+
+    Coding them would save nothing, as they are coded again when their block meets the others.
+    """
+    if column.num_chunks != 1 or len(column) < 8 * _LONG_COLUMN or not _suits_numbering(column):
+        return None
+    if 8 * len(_numbered(column[:_LONG_COLUMN]).values) < 7 * _LONG_COLUMN:
+        return None
+    if is_text(column) and may_be_untidy(column.chunk(0)):
+        return None
+    return Coded(_counting(1 << len(column).bit_length())[: len(column)], column.chunk(0))
+
+
+@lru_cache(2)
+def _counting(n: int) -> Codes:
+    codes = np.arange(n, dtype=np.int32)
+    codes.flags.writeable = False
+    return codes
 
 
 def encode(column: pa.ChunkedArray, name: str) -> Coded:
@@ -114,7 +148,7 @@ def encode(column: pa.ChunkedArray, name: str) -> Coded:
         except pa.ArrowException:
             raise InputError(f"{name} holds bytes that are not UTF-8 text") from None
     blank = pc.is_null(coded.values, nan_is_null=True)
-    if is_text(coded.values):
+    if is_text(coded.values) and may_be_untidy(coded.values):
         empty = pc.or_(pc.equal(pc.binary_length(coded.values), 0), pc.utf8_is_space(coded.values))
         blank = pc.or_kleene(blank, empty)
     if pc.any(blank).as_py():
@@ -133,10 +167,8 @@ def dictionary(column: pa.ChunkedArray) -> Coded:
             return Coded(used.codes, pa.array([], kind.value_type))
         distinct = dictionary(pa.chunked_array([column.chunk(0).dictionary.take(used.values)]))
         return Coded(recode(used.codes, distinct.codes), distinct.values)
-    plain_text = column.type in (pa.string(), pa.large_string()) and not column.null_count
-    worth_it = len(column) >= _LONG_COLUMN and column.nbytes < 2**31 and backend() != "numpy"
-    if plain_text and worth_it and (coded := text_codes(column)):
-        return Coded(*coded)
+    if _suits_numbering(column):
+        return _numbered(column)
     chunks = column.cast(_hashable(column.type)).dictionary_encode().chunks
     indices = [
         chunk.indices.fill_null(BLANK) if chunk.null_count else chunk.indices for chunk in chunks
@@ -150,7 +182,7 @@ def _hashable(kind: pa.DataType) -> pa.DataType:
 
 def recode(codes: Codes, new_code: Any) -> Codes:
     """new_code[codes], with BLANK left as it is."""
-    return np.append(new_code, BLANK).astype(np.int32).take(codes)
+    return taken(np.append(new_code, BLANK).astype(np.int32), codes)
 
 
 def take_or_null(values: Any, rows: Array) -> Any:
@@ -190,7 +222,9 @@ def without_point_zero(text: pa.Array) -> pa.Array:
 
 def unguarded(values: pa.Array) -> pa.Array:
     """Text as it was before a CSV writer guarded it against spreadsheets."""
-    if not is_text(values) or not pc.any(pc.starts_with(values, "'")).as_py():
+    if not is_text(values) or not may_be_untidy(values):
+        return values
+    if not pc.any(pc.starts_with(values, "'")).as_py():
         return values
     return pc.replace_substring_regex(values, f"^'({FORMULA})", r"\1")
 
@@ -202,86 +236,111 @@ def positions(values: pa.Array, within: pa.Array, loosely: bool = False) -> Code
     """
     if values.type != within.type:
         values, within = as_text(values), as_text(within)
+    if not loosely and len(within) >= _LONG_COLUMN and isinstance(values, pa.Array):
+        both = pa.chunked_array([*getattr(within, "chunks", [within]), values])
+        if _suits_numbering(both):
+            code, distinct = _numbered(both)
+            place, first = np.full(len(distinct), BLANK, np.int32), first_rows(code[: len(within)])
+            place[: len(first)] = first
+            return taken(place, code[len(within) :])
     found = pc.index_in(values, value_set=within)
     if loosely and found.null_count:
         found = pc.coalesce(found, pc.index_in(folded(values), value_set=folded(within)))
     return found.fill_null(BLANK).to_numpy()
 
 
-def text_codes(column: pa.ChunkedArray) -> tuple[Codes, pa.Array] | None:
-    """(codes in order of appearance, values) of text without nulls. None if two texts share a key."""
-    codes, numbering, row, longest = np.empty(len(column), np.int32), _Numbering(len(column)), 0, 0
-    for chunk in _slices(column):
-        keys, length = text_keys(chunk)
-        numbering.add(keys, row, codes[row : row + len(chunk)])
-        row, longest = row + len(chunk), max(longest, length)
-    first = numbering.first[: numbering.count]
-    del numbering
-    ends = np.cumsum([len(chunk) for chunk in column.chunks])
-    rows = np.split(first, np.searchsorted(first, ends[:-1]))
-    parts = (
-        chunk.take(r - (end - len(chunk)))
-        for chunk, r, end in zip(column.chunks, rows, ends, strict=True)
+def _suits_numbering(column: pa.ChunkedArray) -> bool:
+    is_plain = column.type in (pa.string(), pa.large_string(), pa.int64(), pa.int32())
+    is_long = _LONG_COLUMN <= len(column) < 2**31
+    return is_plain and is_long and not column.null_count and has_text_kernels()
+
+
+def _numbered(column: pa.ChunkedArray) -> Coded:
+    if pa.types.is_integer(column.type):
+        values, codes = numbered(column.to_numpy())
+        return Coded(codes, pa.array(values))
+    texts = TextCodes(column.type, len(column), column.nbytes)
+    return Coded(texts.add(column.chunks), texts.values())
+
+
+class TextCodes:
+    """Codes in order of appearance, for texts without nulls that come a few at a time."""
+
+    def __init__(self, kind: pa.DataType, n_rows: int, n_bytes: int) -> None:
+        """The sizes are those to expect."""
+        self.type, self._numbering = kind, text_kernels.Numbering(n_rows, n_bytes)
+
+    def add(self, chunks: list[pa.Array]) -> Codes:
+        codes, row = np.empty(sum(map(len, chunks)), np.int32), 0
+        for chunk in filter(len, chunks):
+            self._numbering.add(
+                _own_offsets(chunk), text_bytes(chunk), codes[row : row + len(chunk)]
+            )
+            row += len(chunk)
+        return codes
+
+    def values(self) -> pa.Array:
+        start, data = self._numbering.values()
+        is_small = self.type == pa.string() and len(data) < _LONG_TEXT
+        return text_array(start.astype(np.int32) if is_small else start, data)
+
+
+def one_chunk(column: pa.ChunkedArray) -> pa.Array:
+    """`combine_chunks` would copy even one."""
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
+def text_array(start: Array, data: Array) -> pa.Array:
+    """Text i is data[start[i]:start[i + 1]]."""
+    kind = pa.string() if start.dtype == np.int32 else pa.large_string()
+    return pa.Array.from_buffers(
+        kind, len(start) - 1, [None, pa.py_buffer(start), pa.py_buffer(data)]
     )
-    values = pa.concat_arrays(list(parts))
-    row = 0
-    for chunk in _slices(column) if longest > _EXACT_BYTES else ():
-        if not values.take(codes[row : row + len(chunk)]).equals(chunk):
-            return None
-        row += len(chunk)
-    return codes, values
 
 
-class _Numbering:
-    """A hash table of keys, which grows as they come."""
+def text_buffers(text: pa.Array) -> tuple[Array, Array]:
+    """(start, data), as kernels take texts."""
+    return text_offsets(text), text_bytes(text)
 
-    def __init__(self, n_rows: int) -> None:
-        self.count, self._n_rows = 0, n_rows
-        self._bits, self._slots = _LEAST_BITS, np.zeros(2 * 2**_LEAST_BITS, np.int64)
-        self.first = np.empty(2**_LEAST_BITS * 5 // 8, np.int32)  # the first row of each code
 
-    def add(self, keys: Array, row: int, codes: Codes) -> None:
-        while (count := self._number(keys, self.count, codes)) < 0:
-            self._grow()
-        self.first[self.count : count] += row
-        self.count = count
+def text_bytes(text: pa.Array) -> Array:
+    """The buffer that the offsets point into."""
+    return np.frombuffer(text.buffers()[2] or b"", np.uint8)
 
-    def _number(self, keys: Array, known: int, codes: Codes) -> int:
-        table = self._slots, self.first
-        return kernels.number_keys(keys, _MULTIPLIER, 64 - self._bits, known, *table, codes)
 
-    def _grow(self) -> None:
-        """In long strides while the table is small."""
-        keys, first = np.empty(len(self.first) + 1, np.int64), self.first[: self.count]
-        for part in np.split(self._slots, max(len(self._slots) // (2 * _SLICE), 1)):
-            keys[part[1::2]] = part[::2]  # an empty slot goes to place 0
-        enough = math.ceil(math.log2(self._n_rows * 8 / 5))
-        self._bits = max(self._bits + 1, min(self._bits + 4, _STRIDE_BITS, enough))
-        self._slots = np.zeros(2 * 2**self._bits, np.int64)
-        self.first = np.empty(2**self._bits * 5 // 8, np.int32)
-        self._number(keys[1 : self.count + 1], 0, np.empty(self.count, np.int32))
-        self.first[: self.count] = first
+def rows_with_edge(text: pa.Array, first: bytes, last: bytes = b"") -> Codes:
+    """The texts that are empty, start with a byte of `first`, or end with one of `last`."""
+    wanted, rows = np.zeros(256, np.uint8), np.empty(len(text), np.int32)
+    wanted[np.frombuffer(first, np.uint8)] = 1
+    wanted[np.frombuffer(last, np.uint8)] |= 2
+    return rows[: kernels.texts_with_edge(*text_buffers(text), wanted, rows)] if len(text) else rows
+
+
+def may_be_untidy(values: pa.Array) -> bool:
+    """Whether a text may be empty, have spaces around it or start with '. It spares most ids a search."""
+    if not isinstance(values, pa.StringArray | pa.LargeStringArray) or not len(values):
+        return True
+    start = _own_offsets(values)
+    if text_bytes(values)[start[0] : start[-1]].view(np.int8).min(initial=127) > ord("'"):
+        return bool((start[1:] == start[:-1]).any())
+    return len(rows_with_edge(values, _SPACES + b"'", _SPACES)) > 0
 
 
 def text_keys(text: pa.Array) -> tuple[Array, int]:
     """(a 64-bit key for each text, the length in bytes of the longest)"""
     keys = np.empty(len(text), np.int64)
-    start = text_offsets(text)
-    kernels.text_keys(start, np.frombuffer(text.buffers()[2] or b"", np.uint8), keys)
+    start, data = text_buffers(text)
+    kernels.text_keys(start, data, keys)
     return keys, int(np.diff(start).max(initial=0))
 
 
 def text_offsets(text: pa.Array) -> Array:
+    return _own_offsets(text).astype(np.int64, copy=False)
+
+
+def _own_offsets(text: pa.Array) -> Array:
     width = np.int64 if text.type == pa.large_string() else np.int32
-    start = np.frombuffer(text.buffers()[1], width, text.offset + len(text) + 1)[text.offset :]
-    return start.astype(np.int64, copy=False)
-
-
-def _slices(column: pa.ChunkedArray) -> Iterator[pa.Array]:
-    """Short enough that their temporaries stay in the cache."""
-    return (
-        chunk[at : at + _SLICE] for chunk in column.chunks for at in range(0, len(chunk), _SLICE)
-    )
+    return np.frombuffer(text.buffers()[1], width, text.offset + len(text) + 1)[text.offset :]
 
 
 def text_order(values: pa.Array) -> Array:

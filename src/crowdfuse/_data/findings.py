@@ -260,14 +260,6 @@ class Sketch(NamedTuple):
     scene: Scene | None = None
 
 
-class Likeness(NamedTuple):
-    """How far cells that would be read as classes look like another kind."""
-
-    hint: str  # for the user, if they stay classes
-    sure: bool  # whether to read them as that kind unasked
-    strong: bool  # whether the kind is in doubt, so that the user must name it
-
-
 def is_open(confidence: Floats, n_answers: Array, safe: float) -> Mask:
     """Whether another answer may still help."""
     return (confidence < max(_SETTLED, safe)) | (n_answers < _FEW_ANSWERS)

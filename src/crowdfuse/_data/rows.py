@@ -15,6 +15,7 @@ from .inputs import Inputs
 UNNAMED = "(unnamed {})"  # stands for the worker of a task's nth answer, where the data names none
 # Columns that every table has: parts of its file's path, the row's number, and no worker at all.
 FILE, FOLDER, PATH, ROW, NOBODY = "@file", "@folder", "@path", "@row", "@none"
+MARK = "@item"  # only the table of a folder of marks has this column
 CONFIDENCE, PROBABILITY = "confidence", "probability of "  # in `Rows.numbers`; a class follows
 # In `Rows.numbers` of a kind without a task column: how many answers a row stands for, and the keys of
 # its prompt, of what tells it from other answers, and of its file.
@@ -93,6 +94,7 @@ class Rows:
     lists_every_vote: bool = False  # whether a label that an answer does not list is unknown
     all_text: bool = False  # whether cells may have stray spaces
     inputs: Inputs = field(default_factory=Inputs)  # by task
+    is_later: bool = False  # whether other rows of the file came before these
 
     def take(self, rows: Array) -> Rows:
         return replace(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import re
 import unicodedata
 from collections.abc import Mapping
@@ -13,14 +12,23 @@ from .._base.errors import listed, shown, warn
 from .._base.lazy import pa, pc
 from .._base.types import Array
 from .account import Origin
-from .columns import Coded, as_text, dictionary, folded, is_text, positions, take_or_null
+from .columns import (
+    Coded,
+    as_text,
+    dictionary,
+    folded,
+    is_text,
+    may_be_untidy,
+    positions,
+    take_or_null,
+)
 
 MOST_COMPARED = 200  # classes or workers, up to which every pair of them is checked
 
 
 def trimmed(coded: Coded, role: str, notes: list[str]) -> Coded:
     """Without surrounding spaces; values that differed only by those are one."""
-    if not is_text(coded.values):
+    if not is_text(coded.values) or not may_be_untidy(coded.values):
         return coded
     bare = pc.utf8_trim_whitespace(coded.values)
     if bare.equals(coded.values):
@@ -62,7 +70,8 @@ def warn_of_copies(classes: pa.Array, sizes: Array, origin: Origin) -> None:
             f"{shown(names[i])} and {shown(names[j])}"
             for i in range(len(names))
             for j in range(i)
-            if words[i] and (words[i] == words[j] or _is_typo(words[i], words[j], sizes[[i, j]]))
+            if words[i]
+            and (words[i] == words[j] or _is_typo(words[i], words[j], (sizes[i], sizes[j])))
         ]
         if copies:
             warn(
@@ -79,11 +88,13 @@ def _bare(name: str) -> str:
     return re.sub(r"""^[\s*_"'`]+|[\s*_"'`.,;:!]+$""", "", name)
 
 
-def _is_typo(word: str, other: str, sizes: Array) -> bool:
+def _is_typo(word: str, other: str, sizes: tuple[float, float]) -> bool:
     """Whether a rare word is within a letter of a common one."""
-    if 20 * sizes.min() > sizes.max() or abs(len(word) - len(other)) > 1 or len(word) < 6:
+    if abs(len(word) - len(other)) > 1 or len(word) < 6 or 20 * min(sizes) > max(sizes):
         return False
     if not (word + other).isalpha() or word[0] != other[0]:
         return False
+    import difflib
+
     blocks = difflib.SequenceMatcher(None, word, other).get_matching_blocks()
     return sum(block.size for block in blocks) >= max(len(word), len(other)) - 1

@@ -34,3 +34,11 @@ class Words(NamedTuple):
     # Where a result can be partly right: completes "A confidence is the expected ...".
     confidence: str = ""
     worker_columns: Mapping[str, str] = {}  # the report's titles of `Judgement.columns`
+
+
+class Likeness(NamedTuple):
+    """How far cells that would be read as classes look like another kind."""
+
+    hint: str  # for the user, if they stay classes
+    sure: bool  # whether to read them as that kind unasked
+    strong: bool  # whether the kind is in doubt, so that the user must name it

@@ -1,4 +1,7 @@
-"""CSV and its relatives, cut into runs of whole records that Arrow parses. Every cell is text."""
+"""CSV and its relatives, cut into runs of whole records that are parsed side by side.
+
+Every cell is text. Our own scanner splits a run whose lines all have as many cells, and Arrow any other.
+"""
 
 from __future__ import annotations
 
@@ -11,15 +14,18 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from .._base.backend import has_text_kernels, text_kernels
 from .._base.errors import InputError
 from .._base.lazy import pa, pc
 from .._data.account import Origin
+from .._data.columns import text_array
 from .._data.names import ROLE_NAMES, plain_name
 from .._data.rows import Options
-from .header import Header, first_rows, grid_of, header_of, under_header
+from .header import Header, first_rows, grid_names, grid_of, header_of, under_header
 from .quoting import Dialect, count_lines, is_plain, line_ends, outside_cells, places, well_quoted
 from .sources import Document
 from .table import Table
@@ -98,10 +104,11 @@ def _whole_records(
     """(where they start, well-quoted records, whether they are the last)"""
     rest = b""
     for chunk, last in chunks:
-        data = rest + chunk
-        end = len(data) if last else _last_line_end(data)
-        cut = not last and len(data) <= MAX_ROW_BYTES
-        data, rest = data[:end], data[end:]
+        cut = not last and len(rest) + len(chunk) <= MAX_ROW_BYTES
+        if not (end := len(chunk) if last else _last_line_end(chunk)):
+            rest, chunk = b"", rest + chunk
+            end = len(chunk) if last else _last_line_end(chunk)
+        data, rest = b"".join([rest, memoryview(chunk)[:end]]), chunk[end:]
         if len(data) > MAX_ROW_BYTES or not is_plain(data, dialect):
             data = well_quoted(data, dialect, origin, cut)
             ends = line_ends(data)
@@ -159,15 +166,44 @@ def _parsed(data: bytes, dialect: Dialect, origin: Origin) -> tuple[Table, bool]
     if not _FILLED.search(data):
         return grid_of(origin, []), True
     first = re.sub(rb'"[^"]*"', b"", _FIRST_RECORD.match(data)[1])  # type: ignore[index]
-    try:
-        columns, is_even = _split(data, dialect, first.count(dialect.separator) + 1), True
-    except pa.ArrowInvalid:
-        columns, is_even = _split_ragged(data, dialect, origin), False
-    if len(columns[0]) != count_lines(data) + (not data.endswith((b"\n", b"\r"))):
-        origin = origin.take(_records(data)[0])
-    if dialect.padded:
-        columns = [pc.ascii_ltrim(column, " ") for column in columns]
-    return grid_of(origin, columns), is_even
+    width, columns = first.count(dialect.separator) + 1, None
+    n_lines, is_even = count_lines(data) + (not data.endswith((b"\n", b"\r"))), True
+    if has_text_kernels() and width <= _MAX_COLUMNS and not data.startswith(codecs.BOM_UTF8):
+        columns = _Scanned(data, dialect, width, n_lines)
+    if columns is not None and columns.n_rows > 0:
+        grid = Table(origin, grid_names(width), columns, columns.n_rows, all_text=True)
+    else:
+        try:
+            split = _split(data, dialect, width)
+        except pa.ArrowInvalid:
+            split, is_even = _split_ragged(data, dialect, origin), False
+        grid = grid_of(origin, [_unpadded(column, dialect) for column in split])
+    if grid.n_rows != n_lines:
+        grid.origin = origin.take(_records(data)[0])
+    return grid, is_even
+
+
+class _Scanned:
+    """Gives a column by its place. It is copied out of the records when it is first asked for."""
+
+    def __init__(self, data: bytes, dialect: Dialect, width: int, n_lines: int) -> None:
+        self._arguments, self._dialect = (data, dialect, width, n_lines), dialect
+        self._cells = text_kernels.Cells(data, dialect.separator[0], width, n_lines)
+        self._made: dict[int, pa.ChunkedArray] = {}
+        self.n_rows = self._cells.n_rows
+
+    def __call__(self, i: int) -> pa.ChunkedArray:
+        if i not in self._made:
+            column = pa.chunked_array([text_array(*self._cells.column(i))])
+            self._made[i] = _unpadded(column, self._dialect)
+        return self._made[i]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Scanned, self._arguments
+
+
+def _unpadded(column: pa.ChunkedArray, dialect: Dialect) -> pa.ChunkedArray:
+    return pc.ascii_ltrim(column, " ") if dialect.padded else column
 
 
 def _split(data: bytes, dialect: Dialect, width: int) -> list[pa.ChunkedArray]:

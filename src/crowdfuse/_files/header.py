@@ -12,7 +12,7 @@ from .._base.errors import InputError
 from .._base.lazy import pa, pc
 from .._base.types import Array
 from .._data.account import Origin
-from .._data.columns import text_offsets
+from .._data.columns import one_chunk, rows_with_edge
 from .._data.names import ROLE_NAMES, is_only_derived, plain_name
 from .._data.rows import Options
 from .table import Table
@@ -30,12 +30,14 @@ _TOTAL = re.compile(
 )
 
 
+def grid_names(width: int) -> list[str]:
+    """A grid's columns are named by their numbers, from 1."""
+    return [str(i + 1) for i in range(width)]
+
+
 def grid_of(origin: Origin, columns: list[pa.ChunkedArray]) -> Table:
-    """Its columns are named by their numbers, from 1."""
-    names = [str(i + 1) for i in range(len(columns))]
-    return Table(
-        origin, names, columns.__getitem__, len(columns[0]) if columns else 0, all_text=True
-    )
+    n_rows = len(columns[0]) if columns else 0
+    return Table(origin, grid_names(len(columns)), columns.__getitem__, n_rows, all_text=True)
 
 
 def first_rows(grid: Table, n_rows: int) -> list[tuple[str, ...]]:
@@ -125,12 +127,16 @@ def under_header(grid: Table, header: Header, last: bool) -> Table:
     if not line:  # later rows may be longer
         cells = max(cells, grid.names, key=len)
     origin, n_rows = grid.origin.after(n_above), grid.n_rows - n_above
-    columns = [grid.column_at(i)[n_above:] for i in range(len(grid.names))]
-    if len(columns) < len(cells):
-        columns += [pa.chunked_array([pa.repeat("", n_rows)])] * (len(cells) - len(columns))
+
+    def column_at(i: int) -> pa.ChunkedArray:
+        is_missing = i >= len(grid.names)
+        return (
+            pa.chunked_array([pa.repeat("", n_rows)]) if is_missing else grid.column_at(i)[n_above:]
+        )
+
     names = [name.strip().lstrip("\ufeff") for name in cells]
-    table = Table(origin, names, columns.__getitem__, n_rows, all_text=True, saved={"header": line})
-    _require_no_more(table, columns[len(cells) :])
+    table = Table(origin, names, column_at, n_rows, all_text=True, saved={"header": line})
+    _require_no_more(table, [column_at(i) for i in range(len(cells), len(grid.names))])
     if n_above > 1 and (
         n := sum(bool("".join(row).strip()) for row in first_rows(grid, n_above - 1))
     ):
@@ -171,12 +177,9 @@ def _tidied(table: Table, last: bool, unwanted: dict[str, list[str]]) -> Table:
 
 def _possibly(column: pa.ChunkedArray, words: list[str]) -> Array:
     """The rows that are one of these once trimmed. Their last byte rules out nearly all others."""
-    ends, last = np.zeros(256, bool), [np.zeros(0, bool)]
-    ends[[word.encode()[-1] for word in (*words, *_SPACES) if word]] = True
-    for chunk in filter(len, column.chunks):
-        start, data = text_offsets(chunk), np.frombuffer(chunk.buffers()[2] or b" ", np.uint8)
-        last.append(ends.take(data.take(start[1:] - 1, mode="clip")) | (start[1:] == start[:-1]))
-    rows = np.flatnonzero(np.concatenate(last))
+    ends = bytes(word.encode()[-1] for word in (*words, *_SPACES) if word)
+    if not len(rows := rows_with_edge(one_chunk(column), b"", ends)):
+        return rows
     cells = pc.utf8_trim(column.take(rows), _SPACES)
     return rows[pc.is_in(cells, pa.array(words, cells.type)).to_numpy()]
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._base.backend import kernels
+from .._base.backend import has_text_kernels, text_kernels
 from .._base.errors import warn
 from .._base.types import Array, Mask
 from .._data.account import Origin
@@ -40,13 +40,28 @@ def line_ends(data: bytes) -> Array:
 
 def count_lines(data: bytes) -> int:
     """Line breaks of any kind."""
-    return kernels.count_breaks(np.frombuffer(data, np.uint8))
+    if has_text_kernels():
+        return text_kernels.count_breaks(data)
+    return data.count(_LF) + (_CR in data and data.count(_CR) - data.count(b"\r\n"))
 
 
 def is_plain(data: bytes, dialect: Dialect) -> bool:
     """Whether each line is a well-quoted record, as in most files."""
-    text = np.frombuffer(data, np.uint8)
-    return _QUOTE not in data or bool(kernels.is_plainly_quoted(text, dialect.separator[0]))
+    if _QUOTE not in data:
+        return True
+    if has_text_kernels():
+        return text_kernels.is_plainly_quoted(data, dialect.separator[0])
+    quotes = places(data, _QUOTE)
+    spans_lines = np.searchsorted(quotes, line_ends(data)) % 2
+    return _are_at_edges(data, quotes, dialect) and not spans_lines.any()
+
+
+def _are_at_edges(data: bytes, quotes: Array, dialect: Dialect) -> bool:
+    """Whether every quote opens a cell, closes it or stands beside another."""
+    edged = np.frombuffer(b"\n" + data + b"\n", np.uint8)
+    is_edge = np.zeros(256, bool)
+    is_edge[[_QUOTE, _LF, _CR, dialect.separator[0]]] = True
+    return bool(is_edge[edged[quotes[::2]]].all() and is_edge[edged[quotes[1::2] + 2]].all())
 
 
 def outside_cells(data: bytes, at: Array) -> Mask:
@@ -65,11 +80,7 @@ def well_quoted(data: bytes, dialect: Dialect, origin: Origin | None, cut: bool)
     if _QUOTE not in data:
         return data
     quotes = places(data, _QUOTE)
-    edged = np.frombuffer(b"\n" + data + b"\n", np.uint8)
-    is_edge = np.zeros(256, bool)
-    is_edge[[_QUOTE, _LF, _CR, dialect.separator[0]]] = True
-    regular = is_edge[edged[quotes[::2]]].all() and is_edge[edged[quotes[1::2] + 2]].all()
-    if not regular or (len(quotes) % 2 and not cut):
+    if not _are_at_edges(data, quotes, dialect) or (len(quotes) % 2 and not cut):
         data = _cell_pattern(dialect).sub(_mender(data, dialect, origin, cut), data)
     return _unswallowed(data, dialect, origin) if origin else data
 

@@ -165,11 +165,6 @@ class Table:
         cell = self.column_at(index)[row := int(bad.argmax())].as_py()
         return self.origin.error(f"{shown(self.names[index])} is {shown(cell)}, {cause}", row)
 
-    def records(self) -> Iterator[dict[str, Any]]:
-        table = pa.table([self.column_at(i) for i in range(len(self.names))], self.names)
-        for batch in table.to_batches(2**14):
-            yield from batch.to_pylist()
-
     @cached_property
     def _plain_names(self) -> list[tuple[str, str]]:
         return [(plain_name(name), plain_name(name.rpartition(".")[2])) for name in self.names]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -54,6 +53,8 @@ def _digest(path: Path) -> bytes | None:
     with suppress(OSError):
         if path.is_file():  # a pipe can be read only once
             with path.open("rb") as file:
+                import hashlib
+
                 return hashlib.file_digest(file, "sha256").digest()
     return None
 

@@ -6,7 +6,6 @@ import io
 import json
 import os
 import re
-import secrets
 import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -19,12 +18,13 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 
+from .._base.backend import has_text_kernels, text_kernels
 from .._base.errors import InputError, counted, warn
 from .._base.lazy import pa, pc
 from .._base.types import Floats
 from .._core.chunks import Parts, PerTask
 from .._core.engine import running
-from .._data.columns import FORMULA, as_text, is_text, text_offsets
+from .._data.columns import FORMULA, as_text, is_text, text_array, text_buffers, text_offsets
 from .provenance import MODEL, holding, holds, sources_of, stamp_of
 
 _BATCH_ROWS = 2**16
@@ -174,7 +174,7 @@ def _rename_all(drafts: dict[Path, Path]) -> None:
 
 
 def _hidden_beside(path: Path) -> Path:
-    return path.with_name(f".crowdfuse-{secrets.token_hex(6)}.tmp")
+    return path.with_name(f".crowdfuse-{os.urandom(6).hex()}.tmp")
 
 
 def _remove(paths: Iterable[Path]) -> None:
@@ -310,7 +310,7 @@ def _lines(
     """(the rows as text, the cells that were guarded)"""
     cells, n_guarded = [], 0
     for column in columns_of(rows):
-        text = as_text(column).fill_null("")
+        text = _spelled(column)
         if is_text(column):
             if not exact and _holds_any(text, "=(!"):
                 risky = pc.match_substring_regex(text, f"^(?:{FORMULA})")
@@ -318,8 +318,20 @@ def _lines(
                 text = pc.if_else(risky, _join("", "'", text), text)
             text = _quoted(_harmless(text) if on_terminal else text, separator)
         cells.append(text)
-    lines = _join(separator, *cells[:-1], _join("", cells[-1], "\n"))
-    return _bytes_of(lines), n_guarded
+    if has_text_kernels():
+        return text_kernels.lines([*map(text_buffers, cells)], ord(separator)).data, n_guarded
+    return _bytes_of(_join(separator, *cells[:-1], _join("", cells[-1], "\n"))), n_guarded
+
+
+def _spelled(column: pa.Array) -> pa.Array:
+    """As text, with null as empty."""
+    if has_text_kernels() and not column.null_count:
+        if column.type == pa.bool_():
+            return text_array(*text_kernels.booleans(column.to_numpy(False).view(np.uint8)))
+        is_number = column.type == pa.float64() or pa.types.is_integer(column.type)
+        if is_number and (texts := text_kernels.decimals(column.to_numpy().astype(float))):
+            return text_array(*texts)
+    return as_text(column).fill_null("")
 
 
 def _bytes_of(text: pa.Array) -> memoryview:

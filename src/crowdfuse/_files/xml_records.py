@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from typing import Any
-from xml.parsers import expat
 
 import numpy as np
 
@@ -23,6 +22,8 @@ def is_xml(data: bytes) -> bool:
 
 
 def xml_records(chunks: Iterable[bytes], name: str) -> Records:
+    from xml.parsers import expat
+
     parser, depth = expat.ParserCreate("utf-8"), 0
     records, lines = list[dict[str, Any]](), list[int]()
 

@@ -12,11 +12,11 @@ from typing import Any
 from .._base.errors import unknown
 from .._data.answers import Kind
 from .._data.blocks import Survey
-from .._data.findings import Likeness
 from .._data.rows import Options
 from .._data.traits import DEFAULT_KIND as DEFAULT_KIND
 from .._data.traits import STATED as STATED
 from .._data.traits import Columns as Columns
+from .._data.traits import Likeness
 from .numbers.codec import likeness as like_numbers
 from .rankings.cells import likeness as like_rankings
 

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._base.errors import Doubt, InputError, counted, listed, warn
+from .._base.groups import code_counts, taken
 from .._base.lazy import pa, pc
 from .._base.memory import return_unused
 from .._base.types import Array, Codes, Floats
@@ -22,7 +23,7 @@ from .._data.account import Account, LocatedTable, Origin
 from .._data.answers import Answers, AnyAnswers, Codec, Kind, PartitionedAnswers, partitioned_crowd
 from .._data.blocks import MAX_ROWS, Block, Survey, images_by_task, joined_column
 from .._data.coding import Grouper, Repeats
-from .._data.columns import BLANK, Coded, is_text, positions, select
+from .._data.columns import BLANK, Coded, is_text, one_chunk, positions, select
 from .._data.naming import workers_named
 from .._data.rows import CONFIDENCE, PROBABILITY, UNNAMED, Options
 from .._data.spelling import alike_spellings, trimmed
@@ -39,6 +40,7 @@ from .revisions import (
     sampled_times,
     signs_of,
 )
+from .shared_ids import are_shared
 from .shuffle import TaskRows, whole_tasks
 
 # The most bytes that any step holds for a row, and for each of its classes.
@@ -255,14 +257,14 @@ def _encoded(block: Block, codec: Codec, names: _Names) -> TaskRows:
     if not (n_rows := len(block.task.codes)):
         return TaskRows(pa.table({}), block.task.codes, pa.table({}))
     task, text = block.task, block.text
-    if names.trim_tasks:
+    if names.trim_tasks and not are_shared(task.values):
         task = trimmed(task, "task", [])
         if text is not None and len(task.values) < len(text):
             text = text.take(positions(task.values, pc.utf8_trim_whitespace(block.task.values)))
-    tasks = {"id": task.values.cast(names.task_type)}
+    tasks = {"id": task.values if are_shared(task.values) else task.values.cast(names.task_type)}
     code = names.workers.codes[positions(block.worker.values, names.spellings)]
     in_place = np.array_equal(code, np.arange(len(code)))
-    rows = {"worker": block.worker.codes if in_place else code[block.worker.codes]}
+    rows = {"worker": block.worker.codes if in_place else taken(code, block.worker.codes)}
     for extra in names.extras:
         if extra == "text":
             tasks[extra] = pa.nulls(len(task.values), pa.large_string()) if text is None else text
@@ -278,6 +280,7 @@ def _revised(built: Parts[_Built], names: _Names) -> pa.Array:
 
 def _revised_rows(block: Block, names: _Names, revised: pa.Array) -> Array:
     ids = block.task.values
+    ids = ids.dictionary_decode() if are_shared(ids) else ids
     if names.trim_tasks and is_text(ids):
         ids = pc.utf8_trim_whitespace(ids)
     return np.flatnonzero((positions(ids, revised) != BLANK)[block.task.codes])
@@ -332,7 +335,7 @@ def _built_by_time(
 
 
 def _grouped(part: TaskRows, codec: Codec, grouper: Grouper) -> _Built:
-    rows, ids = part.rows, part.tasks["id"].combine_chunks()
+    rows, ids = part.rows, one_chunk(part.tasks["id"])
     crowd = codec.crowd(grouper, rows)
     account = Account("", "", len(rows), +grouper.left_out)
     answers = Answers(
@@ -349,7 +352,9 @@ def _grouped(part: TaskRows, codec: Codec, grouper: Grouper) -> _Built:
                 text=text.take(grouper.answered), unanswered_text=text.filter(unanswered)
             )
         answers = replace(answers, _crowd=replace(crowd, side=side))
-    revised = np.flatnonzero(np.bincount(part.task[grouper.revised])).astype(np.int32)
+    revised = np.flatnonzero(code_counts(taken(part.task, grouper.revised), len(ids))).astype(
+        np.int32
+    )
     return _Built(answers, grouper.repeats, revised, Counter())
 
 

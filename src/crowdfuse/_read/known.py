@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -35,7 +35,6 @@ from .._data.columns import (
     take_or_null,
     unguarded,
 )
-from .._data.findings import Paired
 from .._data.names import GOLD, LABEL, TASK, WORKER, plain_name
 from .._data.questions import QUESTION
 from .._data.rows import Options
@@ -44,9 +43,12 @@ from .._files.sources import documents, is_file, is_stream, name_of
 from .._files.table import Table
 from .._kinds import CLASS_KINDS, STATED
 from .assemble import assemble
-from .platforms import as_blocks, platform_of
+from .platforms import platform_of
 from .reader import File, opened, parts_of
 from .tables import PieceSize, contents, load_table
+
+if TYPE_CHECKING:
+    from .._data.findings import Paired
 
 _EXPORTS = ("coco", "cvat")  # files of marks that are no tables
 _OUR_COLUMNS = (
@@ -169,6 +171,8 @@ def paired(
     if proba is not None and kind.multi_label:
         chances = _chances(load_table(proba, "proba"), found._answered_ids.take(place), classes)
     n_classes = len(classes) if chances is None else chances.shape[1]
+    from .._data.findings import Paired
+
     return Paired(
         found._crowd.values.take(place), values.take(scored), n_classes, stated, chances, radius
     )
@@ -264,6 +268,8 @@ def _chances(table: Table, tasks: pa.Array, classes: pa.Array) -> Floats:
 
 def _as_one_worker(source: Any, options: Options) -> Answers:
     """The answers in a table that has no worker, or in a file for which `is_export` holds."""
+    from .platforms.blocks import as_blocks
+
     if isinstance(source, Table):
         table, name = source.with_constants({"worker": source.origin.name}), source.origin.name
         parts, plan = parts_of(

@@ -26,11 +26,9 @@ from .._data.rows import NOBODY, ROW, UNNAMED, Rows
 from .._files.objects import texts
 from .._files.table import Table, repeated
 from .._kinds import COLUMNS, DEFAULT_KIND, Columns, kind_named
-from .context import with_context
 from .marks import mark_columns, marks_label, with_field_names
 from .plan import Plan
 from .stamps import stamps_of
-from .surveys import responses
 
 # Columns that reshaping adds: where a cell came from, the cell, and an item's place in its list.
 COLUMN, CELL, PLACE = "@column", "@cell", "@place"
@@ -64,7 +62,11 @@ def rows_of(table: Table, plan: Plan) -> Rows:
     rows = _long_rows(long, roles, words)
     rows.format = _TITLES.get(layout, rows.format)
     return replace(
-        rows, all_text=table.all_text, notes=table.notes, left_out=long.left_out + rows.left_out
+        rows,
+        is_later=bool(table.first_row),
+        all_text=table.all_text,
+        notes=table.notes,
+        left_out=long.left_out + rows.left_out,
     )
 
 
@@ -148,6 +150,8 @@ def _mace(table: Table, plan: Plan) -> _Reshaped:
 
 
 def _respondents(table: Table, plan: Plan) -> _Reshaped:
+    from .surveys import responses
+
     table, worker = responses(table), table.column(plan.worker_col or ROW)
     columns = [i for i in table.find_all(plan.answer_cols, table.owner is None) if i != worker]
     if not columns:
@@ -370,6 +374,8 @@ def _long_rows(table: Table, plan: Plan, words: dict[str, str]) -> Rows:
             rows.extras[name] = as_text(cells) if name == "file_name" else cells.cast(pa.int64())
     rows.inputs = _inputs(rest, plan, rows, len(set(answers)) == len(places))
     if not held.has_task_column:
+        from .context import with_context
+
         return with_context(
             rows, rest, task, [table.words(i) for i in worker if table.names[i][:1] != "@"]
         )

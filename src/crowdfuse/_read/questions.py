@@ -26,8 +26,6 @@ from .assemble import MemoryBudget, assemble, no_answers
 from .known import with_own_gold
 from .layouts import questions_in
 from .plan import Guess, Plan, arguments
-from .platforms import as_blocks, export_questions
-from .platforms.values import WRITTEN
 from .reader import File, Reader, file_of, parts_of, table_of
 
 MOST_QUESTIONS = 200
@@ -66,13 +64,21 @@ def answers_of(
     """The parts that are `held`, assembled, with the arguments of `read` that repeat the reading."""
     if not len(held[0]):
         raise no_answers(Origin(source), Counter())
-    blocks, plan = as_blocks(held.pop(), Origin(source), plan)
+    if not all(held[0].results(_is_block)):
+        from .platforms.blocks import as_blocks
+
+        held[0], plan = as_blocks(held[0], Origin(source), plan)
+    blocks = held.pop()
     answers, gold = assemble(blocks, source, plan, room)
     answers = answers if gold is None else with_own_gold(answers, gold, plan.label_sep)
     options = arguments(replace(plan, kind=answers.kind, multi_label=None))
     options |= {name: given[name] for name in given.keys() & {"map"}}
     answers = replace(answers, account=replace(answers.account, options=options))
     return answers if isinstance(answers, PartitionedAnswers) else Answers(**vars(answers))
+
+
+def _is_block(part: Any) -> bool:
+    return isinstance(part, Block)
 
 
 def questions_of(
@@ -156,6 +162,8 @@ def _only_question(
 ) -> Answers | None:
     """None if the first rows show several, and none stands out."""
     with recording() as warned:
+        from .platforms.blocks import as_blocks
+
         try:
             parts, plan = parts_of(files, options)
             blocks, plan = as_blocks(parts, Origin(source), plan)
@@ -172,6 +180,9 @@ def _one(
     if not named and COMMENTS.intersection(words_of(name)[-1:]):
         raise InputError(f"its name says that it is a comment. {_ADVICE}")
     with recording() as warned:
+        from .platforms.blocks import as_blocks
+        from .platforms.values import WRITTEN
+
         parts, plan = found.parts(name, options)
         blocks, own = as_blocks(parts.copy(), Origin(source), plan)
         is_free = plan.kind in (None, WRITTEN) and _are_own_words(blocks.sum(_survey))
@@ -194,6 +205,8 @@ def _survey(block: Block) -> Survey:
 
 def _are_own_words(survey: Survey) -> bool:
     """Whether the cells are phrases that seldom recur."""
+    from .platforms.values import WRITTEN
+
     labels = survey.values("label")
     if (
         survey.kinds - {WRITTEN}
@@ -244,6 +257,8 @@ def _found(files: list[File], source: str, options: Options) -> _Found:
 
 
 def _of_export(files: list[File], source: str, options: Options) -> _Found:
+    from .platforms.blocks import export_questions
+
     parts, plan = parts_of(files, options)
     files.clear()
     settled, names, inputs = export_questions(parts, source, options)

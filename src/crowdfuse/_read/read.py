@@ -15,7 +15,6 @@ from .._base.errors import InputError, needing, recording, shown, unknown
 from .._base.memory import collector_paused
 from .._base.params import check
 from .._core.chunks import Parts
-from .._core.disk import DiskParts
 from .._core.engine import MemoryParts, default_threads
 from .._data.answers import AnyAnswers, PartitionedAnswers, Unticked
 from .._data.columns import as_column
@@ -321,6 +320,8 @@ def _place(
             cluster = Cluster(scheduler)
             room = MemoryBudget(budget, n_held, len(cluster.homes))
             return DaskParts(cluster), room, PieceSize(n_rows, n_rows, True), cluster
+    from .._core.disk import DiskParts
+
     place: Parts[Any] = DiskParts(min(default_threads(), n_held))
     return place, MemoryBudget(budget, n_held, 1), PieceSize(n_rows, n_rows // 4), None
 

@@ -8,14 +8,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from .._base.errors import InputError, shown, warn
 from .._base.lazy import pa
 from .._core.chunks import Parts, itself
-from .._core.engine import MemoryParts
+from .._core.engine import MemoryParts, streamed
 from .._data.account import Origin
 from .._data.blocks import Block, block_of
 from .._data.names import (
@@ -35,18 +35,19 @@ from .._files.sources import Document, documents, name_of_all
 from .._files.table import NotFound, Table
 from .._files.unnesting import by_row, table_of_records, unwrappings
 from . import probabilities
-from .folders import folder_table
 from .guess import guess
 from .layouts import of_question, rows_of, with_places
 from .plan import LAYOUTS, Guess, Plan, flag, is_settled, refuse_unused
 from .platforms import PLATFORM_NAMES, platform_of
-from .platforms.coco import of_one_sort
-from .platforms.responses import Platform, Responses
 from .profile import SAMPLE_ROWS
+from .shared_ids import with_shared_ids
 from .tables import Content, Piece, PieceSize, contents
 
+if TYPE_CHECKING:
+    from .platforms.responses import Platform, Responses
+
 FORMATS = (*LAYOUTS, *PLATFORM_NAMES)
-Reading = Callable[[Content], Block | Responses]
+Reading = Callable[[Content], "Block | Responses"]
 Job = tuple[Piece, Reading]
 
 _MOST_HELD = 200  # files whose first pieces are held, to be guessed from together
@@ -206,8 +207,13 @@ def file_of(pieces: Iterator[Piece], options: Options, was_named: bool = True) -
 
 
 def opened(sources: Sequence[Any], options: Options, piece_size: PieceSize) -> Iterator[File]:
-    found = of_one_sort(documents(sources), options.kind)
+    if len(found := documents(sources)) > 1:
+        from .platforms.coco import of_one_sort
+
+        found = of_one_sort(found, options.kind)
     if any(document.form for document in found):
+        from .folders import folder_table
+
         table = folder_table(name_of_all(sources), found, options)
         yield File(table, partial(itself, table), ())
         texts = {f"{own.name.removesuffix('.ann')}.txt" for own in found if own.form}
@@ -326,9 +332,10 @@ def parts_of(
 ) -> tuple[Parts[Any], Plan]:
     """(the files' blocks or responses, by default in memory; the plan that they were read by)"""
     reader = Reader(options)
-    return (MemoryParts() if place is None else place).made(
-        _run, reader.jobs(iter(files), remote)
-    ), reader.plan()
+    jobs = reader.jobs(iter(files), remote)
+    if place is None or isinstance(place, MemoryParts):
+        return MemoryParts(with_shared_ids(streamed(_run, jobs))), reader.plan()
+    return place.made(_run, jobs), reader.plan()
 
 
 def _run(job: Job) -> Block | Responses:

@@ -13,11 +13,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._base.groups import group_by, mix, offsets
+from .._base.groups import group_by, mix, offsets, taken
 from .._base.lazy import pa
 from .._base.types import Array, Codes, Offsets
 from .._core.chunks import Parts
 from .._data.columns import as_text, dictionary, first_rows, text_keys, with_large_offsets
+from .shared_ids import are_shared
 
 _BINS = 2**16
 
@@ -87,12 +88,16 @@ def _run(pieces: list[TaskRows | None]) -> TaskRows:
 
 
 def _joined(pieces: list[TaskRows | None]) -> TaskRows:
-    """Pieces that may share tasks. A task's columns are those of its first piece."""
+    """Pieces that may share tasks, or list a task for each of their rows. A task's first listing counts."""
     found = list(filter(None, pieces))
-    if len(found) == 1:
+    if len(found) == 1 and len(found[0].tasks) < len(found[0].task):
         return found[0]
     tasks = pa.concat_tables(piece.tasks for piece in found)
-    code, ids = dictionary(with_large_offsets(tasks["id"]))
+    if are_shared(tasks["id"]):
+        code = np.concatenate([chunk.indices.to_numpy() for chunk in tasks["id"].chunks])
+        ids = tasks["id"].chunk(0).dictionary
+    else:
+        code, ids = dictionary(with_large_offsets(tasks["id"]))
     others = tasks.drop_columns("id")
     first = first_rows(code) if others.num_columns else None
     columns = {name: others[name].take(first) for name in others.column_names}
@@ -100,13 +105,12 @@ def _joined(pieces: list[TaskRows | None]) -> TaskRows:
 
 
 def _recoded(pieces: list[TaskRows], tasks: pa.Table, code: Codes) -> TaskRows:
-    """`code` has the new code of each piece's tasks."""
-    task, row, first = np.empty(sum(len(piece.task) for piece in pieces), np.int32), 0, 0
-    for piece in pieces:
-        code[first:].take(piece.task, out=task[row : row + len(piece.task)], mode="clip")
-        row += len(piece.task)
-        first += len(piece.tasks)
-    return TaskRows(tasks, task, pa.concat_tables(piece.rows for piece in pieces))
+    """`code` has the new code of each piece's tasks, and may be written to."""
+    n_rows, n_tasks = (offsets(np.array([len(piece[i]) for piece in pieces])) for i in (1, 0))
+    task = np.empty(n_rows[-1], np.int32) if n_tasks[-1] < n_rows[-1] else code
+    for i, piece in enumerate(pieces):
+        task[n_rows[i] : n_rows[i + 1]] = taken(code[n_tasks[i] : n_tasks[i + 1]], piece.task)
+    return TaskRows(tasks, task, pa.concat_tables(piece.rows for piece in pieces).combine_chunks())
 
 
 def _width(n_rows: int) -> int:

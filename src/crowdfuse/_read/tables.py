@@ -25,9 +25,7 @@ from .._files.sources import Document, documents, is_file, name_of
 from .._files.table import Table, nested_columns
 from .._files.text import Text, unfenced
 from .._files.unnesting import plain_table
-from .._files.workbook import read_workbook
 from .._files.xml_records import TAG, is_xml, xml_records
-from .folders import folder_table
 
 Content = Table | Records
 Piece = Callable[[], Content]  # may be called in another thread or process
@@ -52,6 +50,8 @@ def contents(
     if magic == b"PAR1":
         runs = [parquet_pieces(document, piece_size.n_rows)]
     elif magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+        from .._files.workbook import read_workbook
+
         runs = [iter([partial(itself, table)]) for table in read_workbook(document, options)]
     else:
         chunks = iter(text := Text(document, options.encoding))
@@ -151,6 +151,8 @@ def _placed(
 def _whole_file(source: Any) -> Table:
     document, *more = found = documents([source])
     if any(own.form for own in found):
+        from .folders import folder_table
+
         return _known_folder(folder_table(name_of(source), found, Options(), True))
     tables = [] if more else list(contents(document, Options(), PieceSize()))
     if len(tables) != 1:

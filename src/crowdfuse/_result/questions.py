@@ -19,11 +19,8 @@ from .._data.columns import as_text, dictionary, first_rows
 from .._data.inputs import Inputs
 from .._data.questions import ALL, ByQuestion, about, stacked
 from .._files.write import Content, write_file
-from .predictions import predictions_file
-from .report.page import joint_page
 from .result import Result, TableName, repost, whole_table, write_table
 from .summary import flag_figures, summarised
-from .workers import lack_of_evidence
 
 
 class Results(ByQuestion[Result]):
@@ -90,6 +87,8 @@ class Results(ByQuestion[Result]):
 
     def predictions(self, path: str | os.PathLike[str]) -> None:
         """As `Result.predictions`, with all questions in one prediction for each task."""
+        from .predictions import predictions_file
+
         write_file(path, predictions_file(Path(path), self._to_predict()), self._sources)
 
     def _to_predict(self) -> list[tuple[AnyAnswers, pa.Table]]:
@@ -164,6 +163,8 @@ class Results(ByQuestion[Result]):
         return displayed(stacked(tables))
 
     def _report_content(self, *args: Any, **options: Any) -> Content:
+        from .report.page import joint_page
+
         pages = {name: own._report_content(*args, **options) for name, own in self.items()}
         text = joint_page(self, pages, self.left_out, self.verdicts, options.get("title"))
         return lambda stream: stream.write(text)
@@ -229,6 +230,8 @@ def _verdicts(results: Results) -> pa.Table:
     texts = [
         "; ".join(f"{', '.join(names)}: {why}" for why, names in own.items()) for own in reasons
     ]
+    from .workers import lack_of_evidence
+
     for flag in lack_of_evidence(n_judged):
         if not flags[flag.worker]:
             flags[flag.worker], texts[flag.worker] = {flag.name: None}, flag.reason

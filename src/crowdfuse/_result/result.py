@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -26,17 +26,11 @@ from .._data.abilities import Exportable, HasClasses, HasOneClass, able
 from .._data.account import Source
 from .._data.answers import AnswerErrors, Answers, AnyAnswers
 from .._data.columns import BLANK, as_column, as_text, positions
-from .._data.findings import Agreement, Plot, named_plot
 from .._data.inputs import Inputs, with_inputs
 from .._files.provenance import holds, sources_of
 from .._files.updating import Seen, Successor, updating
 from .._files.write import Content, check_outputs, table_files, write_file, write_outputs
 from .._read.plan import flags
-from .estimates import NO_GOLD, Estimates, Groups, drawn, estimates, groups_of, require_estimable
-from .predictions import predictions_file
-from .queue import relabel_queue
-from .report import Findings, all_plots, page
-from .reposting import check_name, input_files, keys_among
 from .summary import flag_figures, summarised
 from .verdict import (
     SAFE,
@@ -48,7 +42,12 @@ from .verdict import (
     shown_safe,
     verdict,
 )
-from .workers import Assessment, assess
+
+if TYPE_CHECKING:
+    from .._data.findings import Agreement, Plot
+    from .estimates import Estimates, Groups
+    from .report import Findings
+    from .workers import Assessment
 
 TableName = Literal["tasks", "workers", "proba", "soft", "judged"]
 
@@ -160,6 +159,8 @@ class Result:
         Gold tasks are never listed, and no task is listed twice. The queue stops where another
         answer no longer helps, so it may be shorter.
         """
+        from .queue import relabel_queue
+
         check(Result.relabel, {"budget": budget, "label_sep": label_sep})
         queue = relabel_queue(self.answers, self._estimate.posterior, budget, label_sep, self._cut)
         return displayed(with_inputs(queue, self.answers._inputs))
@@ -182,6 +183,8 @@ class Result:
     def _keyed_inputs(self) -> Inputs:
         if not (inputs := self.answers._inputs).names:
             return inputs
+        from .reposting import keys_among
+
         keys = keys_among(inputs, self.tasks, self.classes, self._kind.words.class_noun)
         return replace(inputs, keys=keys)
 
@@ -249,6 +252,8 @@ class Result:
         `schema.metadata` has `notes`, and `worth`: how many more gold labels the answers were worth.
         With `draw`, the table is instead that many tasks to label as gold, drawn at random.
         """
+        from .estimates import drawn, groups_of, require_estimable
+
         check(Result.estimate, {"level": level, "draw": draw})
         if draw:
             if by is not None:
@@ -277,10 +282,14 @@ class Result:
     @cached_property
     def plots(self) -> list[Plot]:
         """The report's plots."""
+        from .report import all_plots
+
         return all_plots(self._findings("|"))
 
     def plot(self, name: str = "confidence") -> Plot:
         """One of `plots` by its title or its first word, such as "confusions" or "skill"."""
+        from .._data.findings import named_plot
+
         return named_plot(self.plots, name)
 
     def report(self, path: str | os.PathLike[str], *, title: str | None = None) -> None:
@@ -298,6 +307,8 @@ class Result:
 
     def predictions(self, path: str | os.PathLike[str]) -> None:
         """Write the results as predictions for the Label Studio project whose JSON export was read."""
+        from .predictions import predictions_file
+
         write_file(path, predictions_file(Path(path), self._to_predict()), self._sources)
 
     def _to_predict(self) -> list[tuple[AnyAnswers, pa.Table]]:
@@ -409,6 +420,8 @@ class Result:
         return self._verdict.n_confident if shown and not self._estimate.warnings else 0
 
     def _estimates(self, level: float, groups: Groups | None = None) -> Estimates:
+        from .estimates import NO_GOLD, estimates, require_estimable
+
         if not 0 < level < 1:
             raise InputError(f"the level must be above 0 and below 1, not {level}")
         require_estimable(self.answers)
@@ -434,6 +447,8 @@ class Result:
     @cached_property
     def _assessment(self) -> Assessment:
         with running(self._n_threads) as engine:
+            from .workers import assess
+
             return assess(self.answers, replace(self._estimate, picked=self._picked), engine)
 
     @cached_property
@@ -441,10 +456,14 @@ class Result:
         return self.answers._crowd.total(verdict, self._estimate.posterior, self._kind, self.safe)
 
     def _report_content(self, label_sep: str = "|", title: str | None = None) -> Content:
+        from .report import page
+
         text = page(self._findings(label_sep), title)
         return lambda stream: stream.write(text)
 
     def _findings(self, label_sep: str) -> Findings:
+        from .report import Findings
+
         figures = None
         with suppress(InputError):  # no gold, or a kind or method without estimates
             figures = self._estimates(0.9)
@@ -566,6 +585,8 @@ def write_table(result: Any, path: Path, table: str, label_sep: str, exact: bool
 
 def repost(result: Any, path: Path, budget: int, platform: str) -> None:
     """For a `Result` or `Results`."""
+    from .reposting import check_name, input_files
+
     check(Result.repost, {"budget": budget, "as_": platform})
     check_name(path, platform)
     check_outputs([path], result._sources)

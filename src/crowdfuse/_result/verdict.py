@@ -12,6 +12,7 @@ from .._base.lazy import special
 from .._base.types import Array, Floats
 from .._core.chunks import PerTask, added
 from .._core.crowd import AnyCrowd, Crowd
+from .._core.engine import in_threads
 from .._core.estimator import Estimate, Measured
 from .._data.answers import Kind
 
@@ -108,9 +109,10 @@ def exact_interval(right: float, n: float, level: float) -> tuple[float, float]:
 
 
 def verdict(crowd: Crowd, posterior: Floats, kind: Kind, cut: float) -> Verdict:
-    return added(
-        _run_verdict(kind.confidence(run, posterior[run.task_span]), cut) for run in crowd.runs()
-    )
+    def of_run(run: Crowd) -> Verdict:
+        return _run_verdict(kind.confidence(run, posterior[run.task_span]), cut)
+
+    return added(in_threads(of_run, crowd.runs()))
 
 
 def cut_for(crowd: AnyCrowd, posterior: PerTask, kind: Kind, target_error: float) -> float | None:
@@ -130,4 +132,4 @@ def _run_verdict(confidence: Floats, cut: float) -> Verdict:
     safe = confidence >= cut
     bins = np.minimum(confidence * N_BINS, N_BINS - 1).astype(np.intp)
     errors, histogram = 1 - confidence, np.bincount(bins, minlength=N_BINS)
-    return Verdict(len(safe), int(safe.sum()), errors.sum(), errors @ safe, histogram)
+    return Verdict(len(safe), int(safe.sum()), errors.sum(), errors[safe].sum(), histogram)

@@ -10,15 +10,16 @@ from typing import Any, ClassVar
 import numpy as np
 
 from .._base.errors import InputError, counted, listed
-from .._base.groups import group_by, offsets, owners, take_groups
+from .._base.groups import group_by, offsets, owners, take_groups, taken
 from .._base.lazy import pa, pc
 from .._base.types import Array, Floats, Mask
 from .._core.chunks import PerTask
 from .._core.crowd import Crowd, Values
+from .._core.engine import in_threads
 from .._core.estimator import Estimate
 from .._data.account import Origin
 from .._data.answers import Answers, AnyAnswers, Codec
-from .._data.blocks import Block, Survey, as_lists
+from .._data.blocks import Block, Survey, as_lists, take_lists
 from .._data.cells import Comma, comma_in, numbers_in
 from .._data.coding import Grouper
 from .._data.columns import BLANK, as_text, folded, positions, take_or_null
@@ -234,22 +235,22 @@ class _MarksCodec(Codec):
         answer: Array
         answers, row, answer = grouper.rows(pooled=self.in_rows)
         keys = [*self.kind.numbers, "label"]
-        lists = {
-            name: rows[name].take(row)
-            for name in (*keys, "confidence")
-            if name in rows.column_names
-        }
-        answer = np.repeat(answer, pc.list_value_length(lists["label"]).to_numpy())
-        marks = {name: pc.list_flatten(own).to_numpy() for name, own in lists.items()}
+        names = [name for name in (*keys, "confidence") if name in rows.column_names]
+        lists = dict(
+            zip(names, in_threads(take_lists, [rows[name] for name in names], row), strict=True)
+        )
+        answer = taken(answer, owners(lists["label"][0]))
+        marks = {name: items for name, (_, items) in lists.items()}
         if not self.options.tidy:  # gold, truth or results
             keys += [name for name in marks if name not in keys]
         order, new = _sorted(answer, len(answers.worker), [marks[name] for name in keys])
         if self.in_rows:
             grouper.left_out.update(repeated=int((~new).sum()))
-        sizes = np.bincount(answer[order[new]], minlength=len(answers.worker))
+        order = order[new]
+        sizes = np.bincount(answer[order], minlength=len(answers.worker))
         if sizes.max(initial=0) > MOST_MARKS:
             raise InputError(
                 f"an answer has {counted(sizes.max(), self.kind.mark_noun)}, and the limit is {MOST_MARKS:,}"
             )
-        values = Values({name: marks[name][order[new]] for name in keys}, offsets(sizes))
+        values = Values({name: marks[name][order] for name in keys}, offsets(sizes))
         return grouper.crowd(self.kind.name, answers, values, len(self.classes))

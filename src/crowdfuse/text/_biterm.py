@@ -14,7 +14,7 @@ from .._base.lazy import sparse
 from .._base.memory import require_memory
 from .._base.params import Count, NonNegative, Positive, Steps, Within
 from .._base.types import Codes, Floats, Offsets
-from .._core.engine import Convergence, Engine, running
+from .._core.engine import SERIAL, Convergence, Engine, running
 from .._core.estimator import Estimator
 from ._tokens import ENGLISH_STOP_WORDS, Corpus
 
@@ -89,7 +89,7 @@ class BitermTopics(Estimator):
         require_memory(
             (12 * n_words + 3 * len(corpus.start)) * d, f"a model of {d:,} topics", "use fewer"
         )
-        biterms = _Biterms.of(corpus, self.window)
+        biterms = _Biterms.of(corpus, self.window, engine)
         n_runs = 2 ** int(np.log2(np.clip(len(biterms.counts) / max(8 * n_words, 2**16), 1, 16)))
         runs = engine.chunks(spans(biterms.start, n_runs) or [slice(0, 0)])
         random = np.random.default_rng(self.seed)
@@ -148,15 +148,21 @@ class _Biterms(NamedTuple):
     counts: Floats
 
     @classmethod
-    def of(cls, corpus: Corpus, window: int) -> _Biterms:
+    def of(cls, corpus: Corpus, window: int, engine: Engine = SERIAL) -> _Biterms:
         shape, text = (len(corpus.vocabulary),) * 2, owners(corpus.start)
-        pairs: Any = sparse.csr_array(shape)
-        for gap in range(1, min(window, np.diff(corpus.start).max(initial=0))):
-            together = text[gap:] == text[:-gap]
-            u, v = corpus.word[gap:][together], corpus.word[:-gap][together]
-            pairs += sparse.csr_array(
-                (np.ones(len(u)), (np.minimum(u, v), np.maximum(u, v))), shape
+
+        def apart_by(gap: int) -> Any:
+            u, v = corpus.word[gap:], corpus.word[:-gap]
+            keys = np.sort(
+                ((np.minimum(u, v) * np.int64(2**32)) + np.maximum(u, v))[text[gap:] == text[:-gap]]
             )
+            edges = np.flatnonzero(np.diff(keys, prepend=-1, append=-1))
+            keys = keys[edges[:-1]]
+            start = np.searchsorted(keys, np.arange(shape[0] + 1) << 32)
+            return sparse.csr_array((np.diff(edges) * 1.0, keys & 0xFFFFFFFF, start), shape)
+
+        gaps = range(1, min(window, np.diff(corpus.start).max(initial=0)))
+        pairs: Any = sum(engine.map(apart_by, gaps), sparse.csr_array(shape))
         return cls(pairs.indptr.astype(np.int64), pairs.indices.astype(np.int32), pairs.data)
 
     def frequency(self) -> Floats:

@@ -11,13 +11,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._base.errors import InputError
-from .._base.groups import offsets, owners
-from .._base.lazy import sparse
+from .._base.groups import offsets
+from .._base.lazy import pa, pc, sparse
 from .._base.types import Codes, Offsets
 from .._core.engine import SERIAL, Engine
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _ASCII_WORD = re.compile(r"[a-z0-9]+(?:'[a-z0-9]+)*")  # what `_pattern` finds in ASCII, but sooner
+
+_IN_WORDS = bytes(
+    byte if byte > 127 or chr(byte).isalnum() or byte == ord("'") else ord(" ")
+    for byte in range(256)
+).lower()
 
 # Function words, which would otherwise head every topic.
 _FUNCTION_WORDS = """a about after all also am an and any are as at be because been before being but by
@@ -59,6 +64,20 @@ def tokenize(text: str) -> list[str]:
     return tokens
 
 
+def _only_words(texts: pa.Array) -> pa.Array:
+    """`tokenize` for all ASCII at once: lower case, with a space for each byte that is in no word."""
+    _, ends, buffer = texts.buffers()
+    start = np.frombuffer(ends, np.int64, len(texts) + 1)
+    data = np.frombuffer(
+        (buffer or pa.py_buffer(b"")).to_pybytes().translate(_IN_WORDS), np.uint8
+    ).copy()
+    marks = np.flatnonzero(data == ord("'"))
+    sides = data.take([marks - 1, marks + 1], mode="clip")
+    at_edge = np.isin(marks, start) | np.isin(marks + 1, start)
+    data[marks[at_edge | (sides <= ord("'")).any(axis=0)]] = ord(" ")
+    return pa.Array.from_buffers(texts.type, len(texts), [None, ends, pa.py_buffer(data)])
+
+
 class Corpus(NamedTuple):
     """Text t is word[start[t]:start[t + 1]], as positions in a sorted vocabulary."""
 
@@ -70,16 +89,15 @@ class Corpus(NamedTuple):
     def of(cls, texts: Iterable[str | None], engine: Engine = SERIAL) -> Corpus:
         if isinstance(texts, str):
             raise InputError("give a list of texts, not one text")
-        codes: dict[str, int] = {}
-        word, sizes = [], []
         texts = texts.to_pylist() if hasattr(texts, "to_pylist") else list(texts)
-        for text in engine.track(texts, "reading the text", len(texts)):
-            tokens = tokenize(text) if isinstance(text, str) else []
-            word += [codes.setdefault(token, len(codes)) for token in tokens]
-            sizes.append(len(tokens))
-        return cls(list(codes), offsets(np.array(sizes, int)), np.array(word, np.int32)).within(
-            sorted(codes)
-        )
+        plain = [
+            (text if text.isascii() else " ".join(tokenize(text))) if isinstance(text, str) else ""
+            for text in engine.track(texts, "reading the text", len(texts))
+        ]
+        words = pc.ascii_split_whitespace(_only_words(pa.array(plain, pa.large_string())))
+        coded, start = words.values.dictionary_encode(), words.offsets.to_numpy().astype(np.int64)
+        found = cls(coded.dictionary.to_pylist(), start, coded.indices.to_numpy())
+        return found.within(sorted(filter(None, found.vocabulary)))
 
     def within(self, vocabulary: list[str]) -> Corpus:
         """Coded by another vocabulary, without the words that it lacks."""
@@ -95,7 +113,11 @@ class Corpus(NamedTuple):
     def counts(self) -> Any:
         """Sparse (n_texts, n_words)."""
         shape = len(self.start) - 1, len(self.vocabulary)
-        return sparse.csr_array((np.ones(len(self.word)), (owners(self.start), self.word)), shape)
+        counts = sparse.csr_array(
+            (np.ones(len(self.word)), self.word, self.start), shape, copy=True
+        )
+        counts.sum_duplicates()
+        return counts
 
     def presence(self) -> Any:
         """`counts`, as 0 and 1."""

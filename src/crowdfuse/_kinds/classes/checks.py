@@ -8,11 +8,12 @@ from ..._base.errors import listed
 from ..._base.groups import code_counts
 from ..._base.types import Array, Floats
 from ..._core.crowd import Crowd
+from ..._core.engine import in_threads
 from ..._core.estimator import Estimate
 from ..._data.answers import AnyAnswers
 from .inference.crowds import is_multi_label, votes_of
 from .inference.families import Family, dominate
-from .inference.votes import best_labels, gold_record
+from .inference.votes import best_labels, gold_record, likeliest
 
 _MOST_NAMED = 3  # families
 _SETTLING_GOLD = 20  # tasks, from which gold has corrected for them
@@ -74,5 +75,9 @@ def _given_and_won(crowd: Crowd, posterior: Floats) -> tuple[Array, Array]:
     k = crowd.n_classes
     if is_multi_label(crowd):
         ticked = crowd.label[votes_of(crowd)[1] > 0]
-        return np.bincount(ticked, minlength=k), best_labels(posterior)[0].sum(axis=0)
-    return code_counts(crowd.label, k), code_counts(posterior.argmax(axis=1), k)
+        return code_counts(ticked, k), code_counts(np.flatnonzero(best_labels(posterior)[0]) % k, k)
+
+    def won(run: Crowd) -> Array:
+        return code_counts(likeliest(posterior[run.task_span])[0], k)
+
+    return code_counts(crowd.label, k), np.sum(in_threads(won, crowd.runs()), axis=0)

@@ -9,13 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._base.errors import Doubt, InputError, listed, warn
-from ..._base.groups import group_by, last_of_key, offsets
+from ..._base.groups import group_by, last_of_key, offsets, owners, taken
 from ..._base.lazy import pa, pc
 from ..._base.types import Array, Codes, Mask
 from ..._core.crowd import Crowd, Values
+from ..._core.engine import taken_in_threads
 from ..._data.account import Origin
 from ..._data.answers import AnyAnswers, Codec
-from ..._data.blocks import MOST_DISTINCT, Block, Distinct, Survey, as_lists
+from ..._data.blocks import MOST_DISTINCT, Block, Distinct, Survey, as_lists, take_lists
 from ..._data.cells import numbers_in, split_cells
 from ..._data.coding import Grouped, Grouper, Repeats
 from ..._data.columns import (
@@ -76,7 +77,10 @@ class ClassCodec(Codec):
         if sizes is None:
             cell = np.append(positions(values, self.cells), len(self.cells))
             meanings = self.cell_meanings.take(cell)
-            label = meanings.take(cell_rows(codes, len(values)))
+            if self.in_lists:
+                label = meanings.take(cell_rows(codes, len(values)))
+            else:
+                label = recode(codes, meanings.to_numpy()[:-1])
         else:
             code = recode(codes, self.item_classes[positions(values, self.items)])
             if self.in_lists:
@@ -91,44 +95,49 @@ class ClassCodec(Codec):
     def crowd(self, grouper: Grouper, rows: pa.Table) -> Crowd:
         if self.in_lists:
             answers = grouper.latest_rows()
-            lists = rows["label"].take(answers.row)
-            answer, label = pc.list_parent_indices(lists), pc.list_flatten(lists)
+            start, label = take_lists(rows["label"], answers.row)
             ticks = np.ones(len(label), np.int8)
-            return self._sets(grouper, answers, answer.to_numpy(), self._codes(label), ticks)[0]
-        label = self._codes(rows["label"])
+            return self._sets(grouper, answers, owners(start), self._codes(label), ticks)[0]
+        label = self._codes(rows["label"].to_numpy())
         if self.multi_label:
             answers, row, answer = grouper.pooled_rows()
             has_votes = "vote" in rows.column_names
-            vote = rows["vote"].to_numpy()[row] if has_votes else np.ones(len(row), np.int8)
-            crowd, n_repeats = self._sets(grouper, answers, answer, label[row], vote)
+            vote = rows["vote"].to_numpy().take(row) if has_votes else np.ones(len(row), np.int8)
+            crowd, n_repeats = self._sets(
+                grouper, answers, answer, taken_in_threads(label, row), vote
+            )
             grouper.left_out.update(repeated=n_repeats)
             return crowd
         if self.takes_probabilities:
             rows = rows.drop_columns("label").append_column("label", pa.array(label))
             return soft_crowd(grouper, rows, self.classes, self.options)
         start, worker, row = grouper.latest_rows(label != BLANK, label)
-        values = Values({"label": label[row]})
+        values = Values({"label": taken_in_threads(label, row)})
         return Crowd("label", grouper.n_workers, start, worker, values, len(self.classes))
 
-    def _codes(self, label: pa.ChunkedArray) -> Codes:
-        return label.to_numpy() if self.merged is None else recode(label.to_numpy(), self.merged)
+    def _codes(self, label: Codes) -> Codes:
+        return label if self.merged is None else recode(label, self.merged)
 
     def _sets(
         self, grouper: Grouper, answers: Grouped, answer: Array, label: Codes, vote: Array
     ) -> tuple[Crowd, int]:
         """Each answer's last vote on each label, and the number of earlier ones."""
-        entries = np.flatnonzero(label != BLANK)
-        vote_start, order = group_by(answer[entries].astype(np.int32), len(answers.worker))
-        entries = entries[order]
-        last, n_repeats = last_of_key(vote_start, label[entries], len(self.classes))
-        keep = (last == np.arange(len(last))) & (vote[entries] != 0)
-        entries = entries[keep]
+        n_answers = len(answers.worker)  # rows without a label go to one more
+        vote_start, order = group_by(
+            np.where(label == BLANK, np.int32(n_answers), answer), n_answers + 1
+        )
+        vote_start, order = vote_start[:-1], order[: vote_start[-2]]
+        label, vote = taken(label, order), vote.take(order)
+        last, n_repeats = last_of_key(vote_start, label, len(self.classes))
+        if n_repeats or not vote.all():
+            keep = (last == np.arange(len(last))) & (vote != 0)
+            vote_start, label, vote = offsets(keep)[vote_start], label[keep], vote[keep]
         crowd = Crowd(
             "labels",
             grouper.n_workers,
             answers.task_start,
             answers.worker,
-            Values({"label": label[entries], "vote": vote[entries]}, offsets(keep)[vote_start]),
+            Values({"label": label, "vote": vote}, vote_start),
             len(self.classes),
             unticked=0 if self.options.unticked == "unknown" else -1,
         )
@@ -345,4 +354,4 @@ def _votes(block: Block, label: Codes) -> Array:
         raise block.error("vote", bad, "the vote is {}, not 1, 0 or -1")
     if (blank := (codes == BLANK) & (label != BLANK)).any():
         raise block.origin.error("the vote is blank, not 1, 0 or -1", blank.argmax())
-    return np.append(numbers, 0).astype(np.int8)[codes]
+    return np.append(numbers, 0).astype(np.int8).take(codes)

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..._base.backend import kernels
 from ..._base.errors import listed, warn
-from ..._base.lazy import pc, sparse
+from ..._base.lazy import on_use, pc, sparse
 from ..._base.memory import require_memory
 from ..._base.types import Array, Floats, Mask
 from ..._core.chunks import PerTask
@@ -21,21 +21,15 @@ from ..._data.account import Origin
 from ..._data.answers import AnswerErrors, AnyAnswers, Codec
 from ..._data.blocks import Survey
 from ..._data.columns import as_text
-from ..._data.findings import Content, Paired, Scores
 from ..._data.rows import Options
 from ..._data.traits import Words
 from .. import COLUMNS
-from .agreement import measure
 from .auto.default import fit_default
 from .checks import check_fit
 from .codec import class_codec
-from .gold import class_scores, gold_table, in_order, with_gold
 from .inference.crowds import gold_of, votes_of, with_gold_rows
 from .inference.rows import Rewritten, Rows, Table, plain_runs
 from .inference.votes import confidence_of, is_right
-from .learning import learned, with_history
-from .model_file import model_content
-from .queue import doubts, forecast, priorities
 from .tables import (
     all_proba,
     class_figures,
@@ -46,7 +40,9 @@ from .tables import (
     opinion_table,
     with_label_sets,
 )
-from .workers.judging import judge_workers
+
+if TYPE_CHECKING:
+    from ..._data.findings import Content, Paired, Scores
 
 _WORKER_COLUMNS = {"gold_accuracy": "On gold", "favourite_mistake": "Favourite mistake"}
 
@@ -57,17 +53,17 @@ class _Classes(HasClasses, Estimable):
     text_cost = 100  # for a topic model
 
     decode = staticmethod(long_columns)
-    with_gold = staticmethod(with_gold)
-    gold_table = staticmethod(gold_table)
-    with_history = staticmethod(with_history)
+    with_gold = on_use(__package__, "gold:with_gold")
+    gold_table = on_use(__package__, "gold:gold_table")
+    with_history = on_use(__package__, "learning:with_history")
     auto = staticmethod(fit_default)
     check_fit = staticmethod(check_fit)
     task_table = staticmethod(labels_table)
     proba = staticmethod(all_proba)
-    priority = staticmethod(priorities)
-    doubts = staticmethod(doubts)
-    score_workers = staticmethod(judge_workers)
-    agreement = staticmethod(measure)
+    priority = on_use(__package__, "queue:priorities")
+    doubts = on_use(__package__, "queue:doubts")
+    score_workers = on_use(__package__, "workers.judging:judge_workers")
+    agreement = on_use(__package__, "agreement:measure")
     figures = staticmethod(class_figures)
 
     def codec(self, survey: Survey, origin: Origin, options: Options, notes: list[str]) -> Codec:
@@ -84,6 +80,9 @@ class _Classes(HasClasses, Estimable):
     def saved_model(
         self, answers: AnyAnswers, estimate: Estimate, evidence: Any, earlier: Any, decay: float
     ) -> tuple[Content, Callable[[Path], str]]:
+        from .learning import learned
+        from .model_file import model_content
+
         return model_content(learned(answers, estimate, evidence, earlier, decay))
 
     def confidence(self, crowd: Crowd, posterior: Floats) -> Floats:
@@ -127,6 +126,8 @@ class _Classes(HasClasses, Estimable):
         return is_right(predicted, truth if self.multi_label else truth.argmax(axis=1))
 
     def scores(self, paired: Paired) -> Scores:
+        from .gold import class_scores
+
         return class_scores(paired, self.multi_label)
 
 
@@ -147,10 +148,10 @@ class SingleLabels(_Classes, HasOneClass):
         "raykar",
     )
 
-    in_order = staticmethod(in_order)
+    in_order = on_use(__package__, "gold:in_order")
     confusion = staticmethod(confusion_counts)
     opinion_table = staticmethod(opinion_table)
-    forecast = staticmethod(forecast)
+    forecast = on_use(__package__, "queue:forecast")
 
     def result_table(
         self, answers: AnyAnswers, estimate: Estimate, label_sep: str | None

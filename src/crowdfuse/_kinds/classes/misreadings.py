@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from ..._base.backend import kernels
 from ..._base.errors import Doubt, listed, shown, warn
-from ..._base.groups import owners
 from ..._base.lazy import pa, pc
 from ..._base.types import Array
 from ..._core.crowd import Crowd
@@ -19,7 +19,6 @@ from ..._data.columns import (
 )
 from ..._data.rows import Options
 from ..._data.spelling import MOST_COMPARED, warn_of_copies
-from .inference.crowds import votes_of
 
 MAX_CLASSES = 100_000
 _PROSE_LABELS, _PROSE_WORDS = 10, 3  # distinct labels, and their mean number of words
@@ -102,10 +101,12 @@ def check_answers(answers: AnyAnswers, options: Options) -> None:
 def _given(crowd: Crowd) -> Array:
     """(n_workers * n_classes,) how often each worker gave each class."""
     counts = np.zeros(crowd.n_workers * crowd.n_classes, np.int64)
-    for run in crowd.runs():
-        start, vote = votes_of(run)
-        cell = run.worker[owners(start)] * run.n_classes + run.label
-        counts += np.bincount(cell[vote > 0], minlength=len(counts))
+    worker, label = crowd.worker, crowd.label
+    if crowd.values.start is not None:
+        ticked = crowd.values["vote"] > 0
+        worker, label = np.repeat(worker, crowd.values.sizes)[ticked], label[ticked]
+    own = np.arange(crowd.n_workers, dtype=np.int32)
+    kernels.count_labels(worker, label, own, crowd.n_classes, counts)
     return counts
 
 

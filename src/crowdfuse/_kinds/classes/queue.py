@@ -92,7 +92,7 @@ def forecast(
     classes, errors, answered_errors = (np.sum([p[i] for p in parts], axis=0) for i in range(3, 6))
     if not len(proba) or not len(sample) or answers.n_classes < 2:
         return [(0, errors / answers.n_tasks)] * len(budgets)
-    n_free = classes.sum()
+    n_free, proba = classes.sum(), proba.round(10)  # the order of a sum must not change the draws
     strength = _strength((classes + 0.5) / (classes + 0.5).sum(), sample, answered_errors / n_free)
     order = np.argsort(-priority(proba, sizes, False), kind="stable")
     outcomes = []

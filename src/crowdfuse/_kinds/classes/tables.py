@@ -2,25 +2,34 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..._base.errors import counted, printable
-from ..._base.groups import last_of_key, offsets, owners
+from ..._base.groups import offsets, owners
 from ..._base.lazy import pa, pc, sparse, special
 from ..._base.memory import require_memory
-from ..._base.types import Array, Codes, Floats, Mask
+from ..._base.types import Array, Codes, Floats
 from ..._core.chunks import PerTask
 from ..._core.crowd import Crowd
 from ..._core.estimator import Estimate
 from ..._data.answers import Answers, AnyAnswers
 from ..._data.columns import as_text
-from ..._data.findings import MOST_CLASSES, Bars, Figure, Grid
 from .inference.crowds import is_multi_label, votes_of
 from .inference.rows import Rows, Table, plain_runs
-from .inference.votes import TIE, best_class, best_labels, confidence_of, vote_counts, vote_shares
+from .inference.votes import (
+    TIE,
+    best_class,
+    best_labels,
+    confidence_of,
+    support_of,
+    vote_counts,
+    vote_shares,
+)
+
+if TYPE_CHECKING:
+    from ..._data.findings import Figure
 
 _LOG_WEIGHTS = np.linspace(-6, 8, 281)
 _DEVIATION = 3.0  # of the prior on the log weight, which decides where no task has two answers
@@ -43,15 +52,20 @@ def labels_table(answers: Answers, posterior: Floats, label_sep: str | None) -> 
     # A label differs from the vote if it went against more votes than it had. A tied vote does not count.
     if answers.multi_label:
         (chosen, tie), shares = best_labels(posterior), vote_shares(crowd)
-        label = _lists(answers, chosen.sum(axis=1), np.nonzero(chosen)[1])
+        task, own = np.divmod(np.flatnonzero(chosen), crowd.n_classes)
+        label = _lists(answers, np.bincount(task, minlength=len(chosen)), own)
         confidence = confidence_of(posterior, True)
         if label_sep is not None:
             label = _joined(label, label_sep)
-        differs = np.asarray(np.where(chosen, shares < 0.5, shares > 0.5).any(axis=1))
+        differs = np.zeros(len(chosen), bool)
+        differs[np.flatnonzero((chosen != (shares > 0.5)) & (shares != 0.5)) // crowd.n_classes] = (
+            True
+        )
     else:
         best, tie = best_class(posterior)
         label = answers._class_ids.take(pa.array(for_all(best, 0), mask=unanswered))
-        confidence, differs = posterior[np.arange(len(best)), best], _outvoted(crowd, best)
+        confidence = posterior[np.arange(len(best)), best]
+        differs = support_of(crowd, best, check_lead=True) < 0
     return pa.table(
         {
             "task": answers.task_ids,
@@ -124,19 +138,6 @@ def _joined(lists: pa.Array, label_sep: str) -> pa.Array:
     return pc.binary_join(texts, pa.scalar(label_sep, pa.large_string()))
 
 
-def _outvoted(crowd: Crowd, best: Codes) -> Mask:
-    """Whether another class has more votes. That takes half of a task's answers or more against."""
-    own = np.add.reduceat(
-        crowd.label == np.repeat(best, crowd.task_sizes), crowd.task_start[:-1], dtype=np.int32
-    )
-    tasks, outvoted = np.flatnonzero(2 * own < crowd.task_sizes), np.zeros(len(best), bool)
-    if len(tasks):
-        some = replace(crowd, side=None).take(tasks)
-        votes = np.bincount(last_of_key(some.task_start, some.label, some.n_classes)[0])
-        outvoted[tasks] = np.maximum.reduceat(votes, some.task_start[:-1]) > own[tasks]
-    return outvoted
-
-
 def long_columns(crowd: Crowd, classes: pa.Array) -> tuple[Codes, dict[str, Any]]:
     """(answer, columns) with a row per vote, and one with a null label for an empty answer."""
     vote_start, vote = votes_of(crowd)
@@ -200,6 +201,8 @@ def _opinions(answers: Answers, base: Floats, weight: float) -> pa.Table:
 
 
 def class_figures(answers: AnyAnswers, estimate: Estimate) -> list[Figure]:
+    from ..._data.findings import MOST_CLASSES, Bars, Figure, Grid
+
     proba = estimate.posterior
     counts = answers._crowd.total(_class_counts, proba)
     classes = np.sort(np.argsort(-counts, kind="stable")[:MOST_CLASSES])

@@ -49,18 +49,18 @@ def fit_acuities(crowd: AnyCrowd, engine: Engine, learn: bool = True) -> Estimat
     """Without `learn`, both priors have the width 1 and nobody leans."""
     n, m = crowd.n_classes, crowd.n_workers
     scores, acuities = slice(n), slice(n, n + m)
-    chunks = engine.split(crowd, work=32, sums=3 * (n + 2 * m)).map(_duels)
+    chunks = engine.split(crowd, work=8, sums=3 * (n + 2 * m)).map(_duels)
     mean = np.repeat([0.0, 1.0, 0.0], [n, m, m])
     precision = np.repeat([1.0, 1.0, _FIXED], [n, m, m])
     if learn:
         precision[acuities], precision[n + m :] = _ACUITY_SPREAD**-2, _lean_precision(crowd)
     fitted = np.column_stack([mean, np.zeros(len(mean))])
-    _, curvature, blur = chunks.sum(_sums, fitted)[1].T
+    curvature, blur = chunks.sum(_curvatures, fitted).T
     with single_threaded_blas():
         for _ in range(_ROUNDS if learn else 0):
             # The blur takes out what an answer gains from agreeing with its own effect on the fit.
             fitted[:, 1] = 1 / (curvature + blur + precision)
-            _, curvature, blur = chunks.sum(_sums, fitted)[1].T
+            curvature, blur = chunks.sum(_curvatures, fitted).T
             fitted[:, 0] = _minimum(chunks, fitted, mean, precision, curvature, blur, _STEPS)
             settled = curvature / (curvature + blur + precision)
             for own, usual in (scores, 1.0), (acuities, _ACUITY_SPREAD):
@@ -72,7 +72,7 @@ def fit_acuities(crowd: AnyCrowd, engine: Engine, learn: bool = True) -> Estimat
             chunks, mean[n:], precision[n:] = chunks.map(_without_gold), fitted[n:, 0], _FIXED
             fitted[:, 0] = _minimum(chunks, fitted, mean, precision, curvature, blur, 500)
     score = fitted[scores, 0]
-    variance = 1 / (chunks.sum(_sums, fitted)[1][:, 1] + blur + precision)[scores]
+    variance = 1 / (chunks.sum(_curvatures, fitted)[:, 0] + blur + precision)[scores]
     return Estimate(
         crowd.each(_first_wins, score, variance),
         fitted[acuities, 0],
@@ -136,9 +136,9 @@ def _minimum(
 
     def loss(z: Floats) -> tuple[float, Floats]:
         x = fitted[:, 0] + z * unit
-        value, sums = chunks.sum(_sums, np.column_stack([x, fitted[:, 1]]))
+        value, slopes = chunks.sum(_slopes, x)
         value += (precision @ (x - mean) ** 2 + blur @ x**2) / 2
-        return value, (sums[:, 0] + precision * (x - mean) + blur * x) * unit
+        return value, (slopes + precision * (x - mean) + blur * x) * unit
 
     options = {"maxiter": n_steps, "ftol": 1e-14, "gtol": 1e-7}
     found = minimize(loss, np.zeros(len(mean)), jac=True, method="L-BFGS-B", options=options)
@@ -154,19 +154,30 @@ def _without_gold(duels: _Duels) -> _Duels:
     return duels._replace(winner=duels.winner[:0], loser=duels.loser[:0])
 
 
-def _sums(duels: _Duels, fitted: Floats) -> tuple[float, Floats]:
-    """As `acuity_sums`, with the gold."""
-    sums = np.zeros((len(fitted), 3))
-    loss = kernels.acuity_sums(*duels[:5], fitted, sums)
-    if len(duels.winner):
-        logit = _GOLD_ACUITY * (fitted[duels.winner, 0] - fitted[duels.loser, 0])
+def _gold_logits(duels: _Duels, x: Floats) -> Floats:
+    return _GOLD_ACUITY * (x[duels.winner] - x[duels.loser])
+
+
+def _slopes(duels: _Duels, x: Floats) -> tuple[float, Floats]:
+    """As `acuity_slopes`, with the gold."""
+    slopes = np.zeros(len(x))
+    loss = kernels.acuity_slopes(*duels[:5], x, np.empty((3, 256)), slopes)
+    if len(logit := _gold_logits(duels, x)):
         loss -= _GOLD_WEIGHT * special.log_expit(logit).sum()
-        doubt = special.expit(-logit)
-        pull = _GOLD_WEIGHT * _GOLD_ACUITY * doubt
-        for items, sign in (duels.winner, -1), (duels.loser, 1):
-            sums[:, 0] += sign * np.bincount(items, pull, len(sums))
-            sums[:, 1] += np.bincount(items, pull * (1 - doubt) * _GOLD_ACUITY, len(sums))
-    return loss, sums
+        pull = _GOLD_WEIGHT * _GOLD_ACUITY * special.expit(-logit)
+        slopes += np.bincount(duels.loser, pull, len(x)) - np.bincount(duels.winner, pull, len(x))
+    return loss, slopes
+
+
+def _curvatures(duels: _Duels, fitted: Floats) -> Floats:
+    """As `acuity_sums`, with the gold."""
+    sums = np.zeros((len(fitted), 2))
+    kernels.acuity_sums(*duels[:3], duels.n_items, fitted, sums)
+    if len(doubt := special.expit(-_gold_logits(duels, fitted[:, 0]))):
+        for items in duels.winner, duels.loser:
+            spread = _GOLD_WEIGHT * _GOLD_ACUITY**2 * doubt * (1 - doubt)
+            sums[:, 0] += np.bincount(items, spread, len(sums))
+    return sums
 
 
 def _first_wins(crowd: Crowd, score: Floats, variance: Floats) -> Floats:

@@ -17,8 +17,8 @@ from ..._data.blocks import Block, Survey
 from ..._data.cells import TWO_READINGS, Comma, comma_in, has_two_readings, numbers_in
 from ..._data.coding import Grouper
 from ..._data.columns import as_text, is_list, is_text
-from ..._data.findings import Likeness
 from ..._data.spelling import mapped
+from ..._data.traits import Likeness
 
 LARGEST = 1e100  # squares and their sums must stay finite
 _MOST_STEPS = 12  # of a scale whose steps may be meant as classes

@@ -12,7 +12,7 @@ from ..._base.lazy import pa
 from ..._data.blocks import Survey
 from ..._data.cells import as_list, split_trimmed
 from ..._data.columns import is_text
-from ..._data.findings import Likeness
+from ..._data.traits import Likeness
 
 Order = list[list[str]]  # groups of tied items, the first first
 _ARROWS = ("->", "→", ">")

@@ -7,7 +7,8 @@ from functools import partial
 
 import numpy as np
 
-from ..._base.groups import owners
+from ..._base.backend import kernels
+from ..._base.groups import mix, numbered, owners
 from ..._base.types import Array, Floats
 from ..._core.crowd import AnyCrowd, Crowd, TaskValues, Values
 from ..._core.engine import Engine
@@ -19,8 +20,8 @@ from .texts import scattered_texts, texts_of
 
 _UNLIKE = 0.3  # of the answers' F1 with each other
 _LONG = 30  # characters in the mean span, from which workers seldom agree on both edges
-# (3, n) for answer p of one and answer p of the other: what both have, and what each has.
-Overlap = Callable[[Values, Values], Floats]
+# (3, n) as for a `Distance`: what both answers have, and what each has.
+Overlap = Callable[[Values, Array, Values, Array], Floats]
 
 
 def overlap_for(crowd: AnyCrowd) -> Overlap:
@@ -74,23 +75,34 @@ def _results(crowd: Crowd, rows: Floats, weights: Weights, distance: Distance) -
 
 
 def _against_results(crowd: Crowd, posterior: TaskValues, overlap: Overlap) -> Floats:
-    counts = overlap(crowd.values, posterior.values.take(crowd.task))
+    counts = overlap(crowd.values, np.arange(crowd.n_answers), posterior.values, crowd.task)
     return np.array([crowd.by_worker(row) for row in counts])
 
 
 # How much two lists of spans have in common.
 
 
-def shared_spans(a: Values, b: Values) -> Floats:
-    pair, _, start, end, label = _together(a, b)
-    keys = np.array([label, end, start, pair])
-    keys = keys[:, np.lexsort(keys)]
-    twice = keys[-1, 1:][~np.diff(keys).any(axis=0)]
-    return np.array([np.bincount(twice, minlength=len(a.sizes)), a.sizes, b.sizes], float)
+def shared_spans(a: Values, i: Array, b: Values, j: Array) -> Floats:
+    assert a.start is not None
+    assert b.start is not None
+    keys, code = numbered(_keys(a) if a is b else np.append(_keys(a), _keys(b)))
+    own, theirs = code[: a.start[-1]], code[len(code) - b.start[-1] :]
+    shared, seen = np.empty(len(i)), np.full(len(keys), -1)
+    i, j = i.astype(np.int64), j.astype(np.int64)
+    kernels.count_shared(a.start, own, i, b.start, theirs, j, seen, shared)
+    return np.array([shared, a.sizes[i], b.sizes[j]], float)
 
 
-def shared_characters(a: Values, b: Values) -> Floats:
+def _keys(spans: Values) -> Array:
+    start, end, label = (
+        spans[name].astype(np.int64).view(np.uint64) for name in ("start", "end", "label")
+    )
+    return mix((start << np.uint64(32)) + end) + label
+
+
+def shared_characters(a: Values, i: Array, b: Values, j: Array) -> Floats:
     """A character counts once for each label that it has."""
+    a, b = a.take(i), b.take(j)
     pair, of_b, start, end, label = _together(a, b)
     pair, of_b, label = (np.tile(x, 2) for x in (pair, of_b, label))
     edge, step = np.concatenate([start, end]), np.repeat([1, -1], len(start))
@@ -109,7 +121,7 @@ def f1(counts: Floats) -> Floats:
 
 
 def span_distance(overlap: Overlap, a: Values, i: Array, b: Values, j: Array) -> Floats:
-    return 1 - f1(overlap(a.take(i), b.take(j)))
+    return 1 - f1(overlap(a, i, b, j))
 
 
 def _together(a: Values, b: Values) -> tuple[Array, ...]:

@@ -76,7 +76,8 @@ class Spans(MarksKind, Exportable):
 
     def scores(self, paired: Paired) -> Scores:
         found, truth = paired.found, paired.truth
-        spans, characters = shared_spans(found, truth), shared_characters(found, truth)
+        both = found, (task := np.arange(len(truth.sizes))), truth, task
+        spans, characters = shared_spans(*both), shared_characters(*both)
 
         def scores(rows: Any) -> dict[str, float]:
             counts = spans[:, rows].sum(axis=1)

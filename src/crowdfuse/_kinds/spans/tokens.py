@@ -8,7 +8,7 @@ from zlib import crc32
 
 import numpy as np
 
-from ..._base.groups import offsets, owners
+from ..._base.groups import distinct, offsets, owners
 from ..._base.types import Array
 
 NO_WORD = -1
@@ -42,7 +42,7 @@ def tokenize(texts: list[str | None], edges: Array) -> Tokens:
 
     So any span that somebody marked is a run of whole tokens. A task without text has only those cuts.
     """
-    edges = np.unique(edges)
+    edges = distinct(edges)
     bounds = np.searchsorted(edges, np.arange(len(texts) + 1) << 32)
     rows: list[tuple[int, int, int]] = []
     for task, text in enumerate(texts):

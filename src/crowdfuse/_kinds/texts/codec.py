@@ -12,7 +12,7 @@ from ..._base.groups import offsets, owners
 from ..._base.lazy import pa, pc
 from ..._core.crowd import Crowd, Values
 from ..._data.answers import Codec
-from ..._data.blocks import Block, as_lists
+from ..._data.blocks import Block, as_lists, take_lists
 from ..._data.coding import Grouper, Repeats
 from ..._data.columns import as_text, take_or_null
 from ..._data.spelling import mapped
@@ -50,10 +50,8 @@ class TextCodec(Codec):
             _, every, answer = grouper.pooled_rows()  # a blank does not replace its worker's text
             row = row.copy()
             row[answer[filled[every]]] = every[filled[every]]
-        lists = rows["byte"].take(row).combine_chunks()
-        values = Values(
-            {"byte": lists.flatten().to_numpy()}, offsets(lists.value_lengths().to_numpy())
-        )
+        byte_start, data = take_lists(rows["byte"], row)
+        values = Values({"byte": data}, byte_start)
         return Crowd("text", grouper.n_workers, start, worker, values)
 
     def reconsidered(self, repeats: Repeats, total: Callable[..., Any], notes: list[str]) -> Codec:

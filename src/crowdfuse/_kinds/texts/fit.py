@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._base.backend import kernels
-from ..._base.groups import offsets, owners, take_groups
+from ..._base.groups import group_by, offsets, owners, take_groups
 from ..._base.lazy import pa, pc
 from ..._base.types import Array, Floats, Mask, Offsets
 from ..._core.chunks import Chunks
@@ -248,14 +248,13 @@ def _leaders(column: Array, choice: Array, mass: Array) -> tuple[Array, Array]:
     """Of each column's heaviest choice: (its first row, its mass). The earlier wins a tie."""
     if not len(column):
         return column, mass
-    key = column * (int(choice.max()) + 1) + choice
-    order = np.argsort(key, kind="stable")
-    edges = np.flatnonzero(np.diff(key[order], prepend=-1))
-    first, total = order[edges], np.add.reduceat(mass[order], edges)
-    own = column[first]
-    score = total * len(column) - first
-    best = score == np.maximum.reduceat(score, np.flatnonzero(np.diff(own, prepend=-1)))[own]
-    return first[best], total[best]
+    groups = group_by(column.astype(np.int32), int(column.max()) + 1)
+    held, (first, won) = (
+        np.zeros(choice.max() + 1, np.int64),
+        np.empty((2, len(groups[0]) - 1), np.int64),
+    )
+    kernels.column_leaders(*groups, choice.astype(np.int32), mass, held, first, won)
+    return first, won
 
 
 def _spelled_out(

@@ -21,7 +21,7 @@ from ..._data.account import Origin
 from ..._data.blocks import LENGTH
 from ..._data.names import NO_WORKERS, is_only_derived, words_of
 from ..._data.questions import QUESTION
-from ..._data.rows import FILE, Options
+from ..._data.rows import FILE, MARK, Options
 from ..._files.sources import BRAT, PNG, WEBANNO, Document, path_of
 from ..._files.table import Table
 from ..._files.text import Text
@@ -30,7 +30,7 @@ from .paths import path_parts
 from .texts import Span, brat_spans, webanno_spans
 
 # More columns: what is the same in all files on one task, and a number that is then alike.
-ITEM, SIGN = "@item", "@sign"
+SIGN = "@sign"
 _KINDS = {"polygon": "mask", "rectangle": "boxes", "point": "points"}
 _OF_INCEPTION = ("INITIAL_CAS", "CURATION_USER")  # the text before any work, and the curator's
 Row = dict[str, Any]
@@ -173,7 +173,7 @@ def _texts(
     def rows(spans: list[Span], text: str | None) -> list[Row]:
         shared = {
             "text": text,
-            ITEM: text and text.rstrip(),
+            MARK: text and text.rstrip(),
             LENGTH: len((text or "").rstrip()) or None,
         }
         marks = [
@@ -211,7 +211,7 @@ def _masks(documents: list[Document], notes: list[str], is_known: bool) -> list[
     one_class = None if is_known else max(levels, default=None)
     files = []
     for name, (height, width, layers, _) in pictures.items():
-        shared: Row = {"height": height, "width": width, ITEM: f"{height} {width}"}
+        shared: Row = {"height": height, "width": width, MARK: f"{height} {width}"}
         edges = np.concatenate([[], *map(runs.edges_of, layers.values())])
         # This grows with a mask's area, and with its place.
         shared[SIGN] = float(np.sum(edges[1::2] ** 2 - edges[::2] ** 2)) ** 0.5
@@ -265,7 +265,7 @@ def _drawn(
             else:
                 corner = {"xmax": last[0], "ymax": last[1]} if kind == "boxes" else {}
                 rows.append({"x": x, "y": y, **corner, "label": label})
-        shared: Row = {ITEM: f"{image} {height} {width}", "@file_name": image}
+        shared: Row = {MARK: f"{image} {height} {width}", "@file_name": image}
         shared |= {
             f"@{side}": int(n) if n.isdecimal() and len(n) < 9 else None
             for side, n in (("width", width), ("height", height))

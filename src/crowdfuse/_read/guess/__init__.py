@@ -13,17 +13,15 @@ from itertools import islice
 from ..._base.errors import InputError, listed, shown
 from ..._data import names
 from ..._data.questions import ALL, QUESTION
-from ..._data.rows import ROW, Options
+from ..._data.rows import MARK, ROW, Options
 from ..._files.records import Records
 from ..._files.table import NotFound, Table
 from ..._files.unnesting import ANY, levels, table_of_records
 from ..._kinds import COLUMNS, DEFAULT_KIND
-from ..folders import ITEM
 from ..layouts import of_question, with_places
 from ..plan import LAYOUTS, Guess, Plan, refuse_unused
 from ..profile import first_rows
 from . import answer_rows, kinds, task_rows, worker_rows
-from .folders import of_folders
 from .keys import keys_by_values
 from .view import MOST_TRIED, View
 
@@ -34,7 +32,9 @@ def guess(firsts: Sequence[Table | Records], given: Options) -> Guess:
     """One plan for the first pieces of some files with like columns."""
     if given.format == "mace":
         return Guess(given)
-    if isinstance(firsts[0], Table) and ITEM in firsts[0].names:
+    if isinstance(firsts[0], Table) and MARK in firsts[0].names:
+        from .folders import of_folders
+
         return Guess(of_folders(firsts[0], given))
     tried = []
     for view in _views(firsts, given):

@@ -12,10 +12,10 @@ import numpy as np
 from ..._base.errors import Doubt, SeveralQuestions, listed, shown
 from ..._data import names
 from ..._data.questions import ALL, QUESTION
-from ..._data.rows import FILE, FOLDER, Options
+from ..._data.rows import FILE, FOLDER, MARK, Options
 from ..._files.table import Table
 from ..._kinds import kind_of_marks
-from ..folders import ITEM, SIGN
+from ..folders import SIGN
 from ..folders.paths import END, START
 from ..plan import Plan, arguments, flags, refuse_unused
 
@@ -89,7 +89,7 @@ class _Paths:
         for name in (own for own in self._parts if own not in self._given_task):
             is_twin = any(n(name) == n(other) == n(name, other) for other in found)
             found += [name] * (not is_twin and self._may_be_worker(name))
-        misfits = {own: n(*self.task_of(own), ITEM) - n(*self.task_of(own)) for own in found}
+        misfits = {own: n(*self.task_of(own), MARK) - n(*self.task_of(own)) for own in found}
         found = [own for own in found if misfits[own] == min(misfits.values())]
         found = list(filter(self._are_people, found)) or found
         # In one folder of masks, the halves of a name could also be a patient and a slice.
@@ -107,7 +107,7 @@ class _Paths:
         if n(*task) == n(*task, part) or n(part) < n(*self._parts):
             return n(*task) < n(*task, part)
         is_shown = SIGN not in self._table.names or part != FILE or self._are_people(part)
-        return is_shown and n(*task, ITEM) == n(*task) and (part != FILE or n(*task) == 1)
+        return is_shown and n(*task, MARK) == n(*task) and (part != FILE or n(*task) == 1)
 
     def _are_people(self, part: str) -> bool:
         return 2 * sum(map(names.is_person, values := self.values(part))) > len(values)

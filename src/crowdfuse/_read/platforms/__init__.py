@@ -2,149 +2,60 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-from functools import partial
-from typing import Any
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING
 
-from ..._base.errors import InputError
-from ..._core.chunks import Parts
-from ..._data.account import Origin
-from ..._data.blocks import Block, block_of
-from ..._data.names import MEDIA
+from ..._data.names import plain_name
 from ..._data.rows import Options
-from ..._files.objects import objects_in
 from ..._files.table import Table
 from ..tables import Content
-from . import (
-    appen,
-    argilla,
-    coco,
-    cvat,
-    doccano,
-    label_studio,
-    mturk,
-    potato,
-    prodigy,
-    sagemaker,
-    toloka,
-    zooniverse,
-)
-from .questions import asked_in, choose_question, outline_of, rows_of, total_outline
-from .responses import Change, Keys, Outline, Part, Platform, Responses
-from .shapes import with_parts
 
-# The first that recognises a file reads it, so the more particular come first.
+if TYPE_CHECKING:
+    from .responses import Platform
+
+# Where each reader is, and words of which one is in a column's plain name in all of its tables. A reader
+# is imported only for such a table, or for JSON and XML. The more particular readers come first.
 _PLATFORMS = {
-    platform.name: platform
-    for platform in (
-        coco.PLATFORM,
-        cvat.PLATFORM,
-        mturk.PLATFORM,
-        toloka.PLATFORM,
-        appen.PLATFORM,
-        zooniverse.PLATFORM,
-        prodigy.PLATFORM,
-        argilla.PLATFORM,
-        potato.PLATFORM,
-        sagemaker.PLATFORM,
-        label_studio.FULL,
-        label_studio.FLAT,
-        doccano.PLATFORM,
-    )
+    "coco": ("coco:PLATFORM", ()),
+    "cvat": ("cvat:PLATFORM", ()),
+    "mturk": ("mturk:PLATFORM", ("hitid",)),
+    "toloka": ("toloka:PLATFORM", ("assignment:",)),
+    "appen": ("appen:PLATFORM", ("unitid",)),
+    "zooniverse": ("zooniverse:PLATFORM", ("subjectids",)),
+    "prodigy": ("prodigy:PLATFORM", ("inputhash",)),
+    "argilla": ("argilla:PLATFORM", ("responses",)),
+    "potato": ("potato:PLATFORM", ("spanannotations", "labeltovalue")),
+    "sagemaker": ("sagemaker:PLATFORM", ("metadata", "datasetobjectid", "answers")),
+    "labelstudio-json": ("label_studio:FULL", ()),
+    "labelstudio-min": ("label_studio:FLAT", ("annotationid",)),
+    "doccano": ("doccano:PLATFORM", ("annotations", "=id")),  # = is where a name starts
 }
 _ALIASES = {"labelstudio-csv": "labelstudio-min"}
 PLATFORM_NAMES = (*_PLATFORMS, *_ALIASES)
 _SAMPLE = 1000  # records that may be needed to recognise a platform
 
 
+def platform_named(name: str) -> Platform:
+    return resolve_name(f"{__name__}.{_PLATFORMS[_ALIASES.get(name, name)][0]}")
+
+
 def platform_of(content: Content, options: Options) -> Platform | None:
     if (name := options.format) is not None:
-        return _PLATFORMS.get(_ALIASES.get(name, name))
+        return platform_named(name) if name in PLATFORM_NAMES else None
+    several = content.owner is not None
+    if not isinstance(content, Table):
+        from ..._files.objects import objects_in
 
-    is_table = isinstance(content, Table)
-    if is_table and (options.worker_col or options.worker_cols or options.answer_cols):
+        head = objects_in(content, _SAMPLE).head(_SAMPLE)
+        return next(
+            (own for own in map(platform_named, _PLATFORMS) if own.recognises(head, several)), None
+        )
+    if options.worker_col or options.worker_cols or options.answer_cols:
         return None
-    head, several = objects_in(content, _SAMPLE).head(_SAMPLE), content.owner is not None
-    tables = ((own, own.table(head) if is_table else head) for own in _PLATFORMS.values())
-    return next((own for own, table in tables if own.recognises(table, several)), None)
-
-
-def as_blocks(parts: Parts[Any], origin: Origin, options: Options) -> tuple[Parts[Block], Options]:
-    """With every `Responses` as the block of one question. A platform may change a default option."""
-    names = list(dict.fromkeys(parts.results(_platform)))
-    for name in filter(None, names):
-        platform = _PLATFORMS[name]
-        parts, outline = _settled(parts, name, options)
-        outline, shapes = with_parts(replace(outline, keys=Keys([])), options)
-        # Beside a column of questions, `question` is one of its values.
-        chosen = replace(options, question=None) if options.question_col else options
-        question, notes = choose_question(outline, platform, origin, chosen)
-        parts = parts.map(_block, name, outline, question, shapes.get(question), notes, options)
-        is_named = options.label_col or options.question or options.format not in (None, name)
-        options = options if is_named or len(names) > 1 else replace(options, question=question)
-        if platform.keeps_first and options.repeats is None:
-            options = replace(options, repeats="first")
-    if len(names) == 1:
-        options = replace(options, format=options.format or names[0])
-    return parts, options
-
-
-def export_questions(
-    parts: Parts[Any], source: str, options: Options
-) -> tuple[Parts[Any], list[str], list[str]]:
-    """(the parts, settled for `as_blocks`; their questions; the fields that may be either that or inputs)"""
-    questions, doubtful = [], []
-    if not all(parts.results(_platform)):
-        raise InputError(f"{source}: mixes exports and tables; convert each first")
-    for name in dict.fromkeys(filter(None, parts.results(_platform))):
-        parts, outline = _settled(parts, name, options)
-        outline = with_parts(outline, options)[0]
-        own = list(outline.kinds)
-        if (platform := _PLATFORMS[name]).mixes_inputs:
-            sure = outline.varying | outline.asked | {*asked_in(outline, platform)}
-            own = [q for q in own if q in sure]
-        questions += own
-        doubtful += [q for q in outline.kinds if q not in own and q.lower() not in MEDIA]
-    return parts, list(dict.fromkeys(questions)), doubtful
-
-
-def _settled(parts: Parts[Any], name: str, options: Options) -> tuple[Parts[Any], Outline]:
-    """After the platform's steps, which are taken once."""
-    if (outline := _outline(parts, name)).is_settled or not _PLATFORMS[name].steps:
-        return parts, outline
-    for step in _PLATFORMS[name].steps:
-        if change := step(outline, options):
-            parts = parts.map(_changed, name, change)
-            outline = _outline(parts, name)
-    return parts.map(_changed, name, partial(replace, is_settled=True)), outline
-
-
-def _platform(part: Block | Responses) -> str | None:
-    return part.platform if isinstance(part, Responses) else None
-
-
-def _outline(parts: Parts[Any], name: str) -> Outline:
-    return total_outline(filter(None, parts.results(_own_outline, name)))
-
-
-def _own_outline(part: Any, name: str) -> Outline | None:
-    return outline_of(part, _PLATFORMS[name]) if _platform(part) == name else None
-
-
-def _changed(part: Any, name: str, change: Change) -> Any:
-    return change(part) if _platform(part) == name else part
-
-
-def _block(
-    part: Any,
-    name: str,
-    outline: Outline,
-    question: str,
-    shapes: Part | None,
-    notes: list[str],
-    options: Options,
-) -> Any:
-    if _platform(part) != name:
-        return part
-    rows = rows_of(part, _PLATFORMS[name], outline, question, shapes, options)
-    return block_of(replace(rows, notes=rows.notes + notes), options)
+    names, head = "".join(f"={plain_name(name)}" for name in content.names), content.head(_SAMPLE)
+    likely = (
+        platform_named(name)
+        for name, (_, words) in _PLATFORMS.items()
+        if any(w in names for w in words)
+    )
+    return next((own for own in likely if own.recognises(own.table(head), several)), None)

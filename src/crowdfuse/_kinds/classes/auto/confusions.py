@@ -11,14 +11,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ...._base.backend import kernels
-from ...._base.groups import owners
+from ...._base.groups import task_sums
 from ...._base.types import Array, Codes, Floats
 from ...._core.chunks import Chunks, PerTask
 from ...._core.crowd import AnyCrowd, Crowd
 from ...._core.engine import Engine
 from ..inference.cells import class_prior
-from ..inference.links import softmax
-from ..inference.votes import confidence_of, n_lone, weighted_shares
+from ..inference.votes import confidence_of, n_lone, require_table
 from .tempering import Answerer, Tempering, independence, tested_tasks
 
 _ROUNDS, _FREE_ROUNDS = 10, 20  # with the anchor, and without it
@@ -57,13 +56,15 @@ def fit_confusions(
     """`weight` is what each worker's vote counts for."""
     m, k = crowd.n_workers, crowd.n_classes
     chunks = engine.split(crowd, work=8 + 2 * k, sums=m * k * k).map(_started, weight)
-    sums, alike = chunks.sum(_sums), 0.0
-    if not ordered and crowd.history is None:
-        alike = sameness(sums.counts.reshape(m, k, k), chunks.sum(_own_squares))
+    sums, squares = chunks.update(_vote)
+    alike = (
+        0.0 if ordered or crowd.history is not None else sameness(_Margins.of(sums.counts), squares)
+    )
     habits = _ScaleHabits(m, k) if ordered else ConfusionPrior(m, k, alike)
     model = _learned(crowd, engine, chunks, habits, sums, habits.anchor, _ROUNDS)
+    information, accuracy = model.skills()
     posterior = chunks.stack(
-        _tempered, model, model.information(), tempering._replace(vote=0) if ordered else tempering
+        _tempered, model, information, tempering._replace(vote=0) if ordered else tempering
     )
     share = 0.0
     if (weight == 1).all() and (sample := tested_tasks(crowd)):
@@ -71,11 +72,12 @@ def fit_confusions(
         share = independence(sample, free.prior, free.sampler())
     else:
         chunks.update(_sweep, *model[1:], np.ones((k, k)))
-    if share > 0.001 or crowd.total(n_lone):
-        posterior = chunks.stack(_mixed, posterior, share)
-    accuracy = np.einsum("wkk,k->w", model.chances(), model.prior)
     # Where one class has over two thirds of the tasks, noise passes for the others and inflates this.
     least_errors = chunks.sum(_expected_errors) * min(3 * (1 - model.prior.max()), 1)
+    if share > 0.001 or crowd.total(n_lone):
+        chunks.update(_mix, posterior, share)
+        del posterior
+        posterior = chunks.stack(getattr, "belief")
     return Fit(posterior, accuracy, share, least_errors)
 
 
@@ -90,6 +92,22 @@ class _Sums(NamedTuple):
     mass: Floats  # (n_classes,)
 
 
+class _Margins(NamedTuple):
+    """Sums of the counts."""
+
+    by_class: Floats  # (n_workers, true class)
+    by_label: Floats  # (n_workers, given label)
+    right: Floats  # (n_workers,)
+    pooled: Floats  # (given label, true class)
+    moved: float  # from some older counts
+
+    @classmethod
+    def of(cls, counts: Floats, old: Floats | None = None) -> _Margins:
+        m, k = len(counts) // counts.shape[1], counts.shape[1]
+        sums = np.empty((m, k)), np.empty((m, k)), np.empty(m), np.zeros((k, k))
+        return cls(*sums, kernels.count_margins(counts, counts if old is None else old, *sums, k))
+
+
 class _Model(NamedTuple):
     sums: _Sums
     given: Floats  # the counts, with those of the prior and of earlier batches
@@ -100,13 +118,15 @@ class _Model(NamedTuple):
     def chances(self) -> Floats:
         """(n_workers, given label, true class)"""
         given = self.given.reshape(len(self.total), -1, len(self.prior))
-        return given / (np.ones(len(self.prior)) @ given)[:, None, :]
+        return given / _Margins.of(self.given).by_class[:, None, :]
 
-    def information(self) -> Floats:
-        """(n_workers,) between a worker's answer and the class."""
-        chances = self.chances()
-        lift = np.log(chances / (chances @ self.prior)[:, :, None])
-        return np.maximum((chances * lift).sum(axis=1) @ self.prior, 0) + 1e-9
+    def skills(self) -> tuple[Floats, Floats]:
+        """(n_workers,) each: the information between a worker's answer and the class, and their accuracy."""
+        chances, (m, k) = self.chances(), self.total.shape
+        said = chances.reshape(-1, k) @ self.prior
+        noise = (chances * np.log(chances)).reshape(m, -1) @ np.tile(self.prior, k)
+        information = noise - (said * np.log(said)).reshape(m, k) @ np.ones(k)
+        return np.maximum(information, 0) + 1e-9, np.einsum("wkk,k->w", chances, self.prior)
 
     def sampler(self) -> Answerer:
         k = len(self.prior)
@@ -127,40 +147,41 @@ def _learned(
     anchor: Floats,
     n_rounds: int,
 ) -> _Model:
-    model = _model(crowd, habits, sums)
+    model = _model(crowd, habits, sums, _Margins.of(sums.counts))
     for _ in engine.track(range(n_rounds), "auto", n_rounds):
         old, sums = sums, chunks.update(_sweep, *model[1:], anchor)
-        model = _model(crowd, habits, sums)
-        if np.abs(sums.counts - old.counts).sum() <= _SETTLED * crowd.n_answers:
+        model = _model(crowd, habits, sums, margins := _Margins.of(sums.counts, old.counts))
+        if margins.moved <= _SETTLED * crowd.n_answers:
             break
     return model
 
 
-def _model(crowd: AnyCrowd, habits: ConfusionPrior | _ScaleHabits, sums: _Sums) -> _Model:
-    k = crowd.n_classes
-    counts = sums.counts.reshape(-1, k, k)
-    prior = class_prior(crowd, sums.mass, _CLASS_PRIOR)
-    teams = None if crowd.unnamed else _teams_of(np.ones(k) @ counts, prior)
+def _model(
+    crowd: AnyCrowd, habits: ConfusionPrior | _ScaleHabits, sums: _Sums, margins: _Margins
+) -> _Model:
+    counts, prior = sums.counts, class_prior(crowd, sums.mass, _CLASS_PRIOR)
+    teams = None if crowd.unnamed else _teams_of(margins.by_class, prior)
     if (history := crowd.history) is not None:
         counts = counts.copy()
-        counts[history.worker, history.label] += history.counts
-    given = np.maximum(habits.matrices(counts), _LEAST_CHANCE)
-    given *= habits.strength
-    given += counts
-    total = np.ones(k) @ counts + habits.strength
-    return _Model(sums, given.reshape(-1, k), total, prior, teams)
+        counts[history.worker * np.int64(crowd.n_classes) + history.label] += history.counts
+        margins = _Margins.of(counts)
+    return _Model(
+        sums, habits.added(counts, margins), margins.by_class + habits.strength, prior, teams
+    )
 
 
 def _started(crowd: Crowd, weight: Floats) -> _Chunk:
-    return _Chunk(
-        crowd, weight[:0] if (weight == 1).all() else weight, weighted_shares(crowd, weight)
-    )
+    require_table(crowd)
+    belief = np.empty((crowd.n_tasks, crowd.n_classes))
+    return _Chunk(crowd, weight[:0] if (weight == 1).all() else weight, belief)
 
 
 def _checked(chunk: _Chunk) -> Floats:
     """(n_tasks,) how far a task's answers check each other: 0 for one vote, and 1 from two on."""
     crowd, weight, _ = chunk
-    votes = crowd.by_task(weight[crowd.worker]) if len(weight) else crowd.task_sizes
+    votes = crowd.task_sizes
+    if len(weight):
+        votes = task_sums(crowd.task_start, crowd.worker, weight[:, None])[:, 0]
     return np.clip(votes - 1.0, 0, 1)
 
 
@@ -168,20 +189,12 @@ def _team_priors(chunk: _Chunk, teams: Teams) -> Floats:
     return teams.priors(chunk.crowd, _checked(chunk)[:, None] * chunk.belief)
 
 
-def _sums(chunk: _Chunk) -> _Sums:
-    crowd, _, belief = chunk
-    k, counts = crowd.n_classes, np.zeros((crowd.n_workers * crowd.n_classes, crowd.n_classes))
-    checked = np.repeat(_checked(chunk), crowd.task_sizes)
-    cell, task = crowd.worker * np.int32(k) + crowd.label, owners(crowd.task_start)
-    kernels.add_sparse_dot(cell, task, checked, belief, counts, k)
-    return _Sums(counts, np.ones(len(belief)) @ belief)
-
-
-def _own_squares(chunk: _Chunk) -> float:
-    """Over the checked answers, the squared share of the vote that agrees with each."""
-    shares = chunk.belief
-    cubes = np.einsum("tk,tk,tk->t", shares, shares, shares)
-    return float(cubes @ (_checked(chunk) * chunk.crowd.task_sizes))
+def _vote(chunk: _Chunk) -> tuple[_Sums, float]:
+    """Beliefs become the vote's shares. Also sums the squared share that agrees with each checked answer."""
+    (crowd, weight, belief), k = chunk, chunk.crowd.n_classes
+    sums = _Sums(np.zeros((crowd.n_workers * k, k)), np.zeros(k))
+    answers = crowd.task_start, crowd.worker, crowd.label, weight
+    return sums, kernels.count_votes(*answers, np.eye(k), belief, *sums, k)
 
 
 def _sweep(
@@ -191,33 +204,34 @@ def _sweep(
     sums = _Sums(np.zeros(given.shape), np.zeros(len(prior)))
     answers = crowd.task_start, crowd.worker, crowd.label, weight
     priors = prior[None] if teams is None else _team_priors(chunk, teams)
-    kernels.left_out_sweep(*answers, given, total, priors, anchor, belief, *sums, len(prior))
+    spare = np.empty((2, len(prior)))
+    kernels.left_out_sweep(*answers, given, total, priors, anchor, spare, belief, *sums, len(prior))
     return sums
 
 
 def _tempered(chunk: _Chunk, model: _Model, information: Floats, tempering: Tempering) -> Floats:
     crowd, weight, evidence = chunk.crowd, chunk.weight, chunk.belief.copy()
     answers = crowd.task_start, crowd.worker, crowd.label, weight
-    kernels.left_out_evidence(*answers, model.given, model.total, evidence, crowd.n_classes)
-    weight = weight if len(weight) else np.ones(crowd.n_workers)
-    evidence += tempering.prior * np.log(model.prior)
+    k, log_prior = crowd.n_classes, tempering.prior * np.log(model.prior)[None]
+    kernels.left_out_evidence(*answers, model.given, model.total, np.empty((2, k)), evidence)
     if model.teams is not None:
-        evidence += np.log(_team_priors(chunk, model.teams) / model.prior)
-    evidence *= tempering.powers(crowd, information, weight)[:, None]
-    shares, unsaid = weighted_shares(crowd, weight).ravel(), 0.1 / crowd.n_classes
-    said = np.flatnonzero(shares)
-    evidence.ravel()[said] += tempering.vote * np.log1p(shares[said] / unsaid)
-    return softmax(evidence)
+        log_prior = log_prior + np.log(_team_priors(chunk, model.teams) / model.prior)
+    power = tempering.powers(
+        crowd, information, weight if len(weight) else np.ones(crowd.n_workers)
+    )
+    kernels.temper(*answers, log_prior, power, tempering.vote, 0.1 / k, np.zeros(k), evidence)
+    return evidence
 
 
 def _expected_errors(chunk: _Chunk) -> float:
     return float(_checked(chunk) @ (1 - confidence_of(chunk.belief, False)))
 
 
-def _mixed(chunk: _Chunk, tempered: Floats, share: float) -> Floats:
+def _mix(chunk: _Chunk, tempered: Floats, share: float) -> int:
     """A lone answer shares its mistakes with no other, and is not tempered."""
-    own = np.where(chunk.crowd.task_sizes > 1, share, 1.0)[:, None]
-    return (1 - own) * tempered[chunk.crowd.task_span] + own * chunk.belief
+    own = np.where(chunk.crowd.task_sizes > 1, share, 1.0)
+    kernels.mix_rows(own, tempered[chunk.crowd.task_span], chunk.belief)
+    return len(own)
 
 
 # What a worker's confusion matrix is pulled towards.
@@ -225,13 +239,13 @@ def _mixed(chunk: _Chunk, tempered: Floats, share: float) -> Floats:
 # Counts and matrices are (n_workers, given label, true class).
 
 
-def sameness(counts: Floats, squares: float) -> float:
+def sameness(counts: _Margins, squares: float) -> float:
     """The odds that workers are equally skilled, as a Bayes factor for their agreement with the vote.
 
     `counts` go by the shares of the vote, and `squares` sums the square of each answer's own share.
     Weights fitted to equal workers are noise, and among weak workers that noise loses to the vote.
     """
-    agreed, sizes = np.einsum("wkk->w", counts), counts.sum(axis=(1, 2))
+    agreed, sizes = counts.right, counts.by_class.sum(axis=1)
     mean = agreed.sum() / (total := max(sizes.sum(), 1))
     variance, excess = max(squares / total - mean**2, 1e-9), _WORKER_VARIANCE * sizes
     spread = (agreed - mean * sizes) ** 2 / variance * _WORKER_VARIANCE / (1 + excess)
@@ -251,19 +265,20 @@ class ConfusionPrior:
         self._crowd: Floats | None = None
         self.anchor = np.eye(n_classes) + 0.1 / n_classes
 
-    def matrices(self, counts: Floats) -> Floats:
-        """After one more sweep of Newton steps, or four at first."""
-        k = counts.shape[1]
-        pooled, total, given = counts.sum(axis=0), np.ones(k) @ counts, counts @ np.ones(k)
-        right = np.einsum("wkk->w", counts)
+    def added(self, counts: Floats, margins: _Margins) -> Floats:
+        """The counts with those of the prior, after one more sweep of Newton steps, or four at first."""
+        (total, given, right, pooled, _), k = margins, counts.shape[1]
+        ones = np.ones(k)
         accuracy = (right.sum() + 1 + 1 / k) / (pooled.sum() + 2)
-        pooled += _CROWD_PRIOR * np.where(np.eye(k, dtype=bool), accuracy, (1 - accuracy) / (k - 1))
+        pooled = pooled + _CROWD_PRIOR * np.where(
+            np.eye(k, dtype=bool), accuracy, (1 - accuracy) / (k - 1)
+        )
         n_sweeps = 4 if self._crowd is None else 1
         crowd = pooled / pooled.sum(axis=0) if self._crowd is None else self._crowd
         for _ in range(n_sweeps):
             _, own, _ = self._parts(crowd)
-            slope = right - (total * own).sum(axis=1) - self._ridge * np.log(self._odds[:, 0])
-            curvature = (total * own * (1 - own)).sum(axis=1) + self._ridge
+            slope = right - (total * own) @ ones - self._ridge * np.log(self._odds[:, 0])
+            curvature = (total * own * (1 - own)) @ ones + self._ridge
             self._odds *= np.exp(np.clip(slope / curvature, -1, 1))[:, None]
 
             inverse, own, off = self._parts(crowd)
@@ -273,15 +288,18 @@ class ConfusionPrior:
             self._exp_bias *= np.exp(np.clip(slope / (mean - square + _BIAS_RIDGE) / 2, -1, 1))
 
             inverse, own, off = self._parts(crowd)
-            mean = off * (self._exp_bias.T @ (total * inverse)) + np.diag((total * own).sum(axis=0))
+            mean = off * (self._exp_bias.T @ (total * inverse)) + np.diag(
+                np.einsum("wk,wk->k", total, own)
+            )
             crowd = crowd * pooled / (mean + _CROWD_PRIOR * crowd)
             crowd /= crowd.sum(axis=0)
         self._crowd = crowd
         inverse, own, off = self._parts(crowd)
-        matrices = self._exp_bias[:, :, None] * off
-        matrices *= inverse[:, None, :]
-        matrices[:, np.arange(k), np.arange(k)] = own
-        return matrices
+        given = np.empty(counts.shape)
+        kernels.add_habits(
+            counts, self._exp_bias, off, inverse, own, _LEAST_CHANCE, self.strength, given
+        )
+        return given
 
     def _parts(self, crowd: Floats) -> tuple[Floats, Floats, Floats]:
         """(m[w, l, k] over liking[w, l] off[l, k] for l != k; m[w, k, k]; off), without forming m."""
@@ -299,6 +317,11 @@ class _ScaleHabits:
     def __init__(self, n_workers: int, n_classes: int) -> None:
         self._steps = np.arange(n_classes, dtype=float)
         self.anchor = 0.7 ** np.abs(self._steps[:, None] - self._steps) + 0.1 / n_classes
+
+    def added(self, counts: Floats, _: _Margins) -> Floats:
+        k = len(self._steps)
+        matrices = np.maximum(self.matrices(counts.reshape(-1, k, k)), _LEAST_CHANCE)
+        return counts + self.strength * matrices.reshape(-1, k)
 
     def matrices(self, counts: Floats) -> Floats:
         """They are not cut at the scale's ends, which would favour those."""
@@ -329,9 +352,8 @@ class Teams(NamedTuple):
 
     def priors(self, crowd: Crowd, own: Floats) -> Floats:
         """(n_tasks, n_classes) the mean of each task's workers' shares, without its `own` part in them."""
-        priors = -crowd.by_task(self.step[crowd.worker])[:, None] * own
-        ones, k = np.ones(crowd.n_answers), crowd.n_classes
-        kernels.add_sparse_dot(crowd.task, crowd.worker, ones, self.shares, priors, k)
+        sums = task_sums(crowd.task_start, crowd.worker, np.column_stack([self.step, self.shares]))
+        priors, k = sums[:, 1:] - sums[:, :1] * own, crowd.n_classes
         return priors / (priors @ np.ones(k))[:, None]
 
 

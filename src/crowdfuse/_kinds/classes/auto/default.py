@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,12 +11,11 @@ from ...._base.errors import counted
 from ...._base.types import Array, Floats, Mask
 from ...._core.chunks import PerTask
 from ...._core.crowd import AnyCrowd, Crowd
-from ...._core.engine import Engine
+from ...._core.engine import Engine, in_threads
 from ...._core.estimator import Estimate, Measured, Settings
 from ...._core.gold_sample import DOUBTFUL
 from ..inference.crowds import gold_of, is_multi_label
 from ..inference.families import Family, dominate, found_families, named_families
-from ..inference.history import Taught
 from ..inference.links import expit, logit, softmax
 from ..inference.rows import FEW_CLASSES, Rewritten, Rows, Table, row_spans
 from ..inference.screening import as_single_label, random_workers, screen, without
@@ -28,12 +28,10 @@ from ..inference.votes import (
     vote_counts,
     vote_shares,
 )
-from ..multi.cut import label_logits
-from ..multi.skill import steady_weights, worker_weights
-from .gold import as_taught, corrected
-from .picking import TELLING, picked
-from .side import add_task_priors
 from .single import keep_unanimous_labels, single_labels
+
+if TYPE_CHECKING:
+    from ..inference.history import Taught
 
 COVERAGE = 0.9  # of the sets of plausible classes
 _OTHER_CAMP = 0.02  # the weight of a vote, while its camp is not the one believed
@@ -55,6 +53,27 @@ def fit_default(crowd: AnyCrowd, engine: Engine, settings: Settings) -> Estimate
         crowd = replace(crowd, history=None)
     guided = crowd.changed(with_verdicts, trusted) if trusted.any() else crowd
     estimate, steps = _before_gold(guided, engine, settings)
+    if guided.n_gold or taught or trusted.any():
+        estimate, steps = _with_gold(crowd, guided, engine, settings, taught, estimate, steps)
+    estimate.description = f"auto: {'; '.join(steps)}"
+    return estimate
+
+
+def _with_gold(
+    crowd: AnyCrowd,
+    guided: AnyCrowd,
+    engine: Engine,
+    settings: Settings,
+    taught: Taught | None,
+    estimate: Estimate,
+    steps: list[str],
+) -> tuple[Estimate, list[str]]:
+    """`_before_gold`, corrected. `guided` also has the trusted workers' verdicts as gold."""
+    from .gold import as_taught, corrected
+    from .picking import TELLING, picked
+
+    multi, trusted = is_multi_label(crowd), settings.trusted
+    assert trusted is not None
     if not settings.drawn_gold and crowd.n_gold:
         estimate.picked = picked(crowd, estimate.posterior, estimate.least_error or 0)
         screening = estimate.details.get("screening")
@@ -98,8 +117,7 @@ def fit_default(crowd: AnyCrowd, engine: Engine, settings: Settings) -> Estimate
     if crowd.n_gold and not estimate.picked:
         steps.append(f"corrected and calibrated on {counted(crowd.n_gold, 'gold task')}")
         _measure(crowd, estimate)
-    estimate.description = f"auto: {'; '.join(steps)}"
-    return estimate
+    return estimate, steps
 
 
 def _before_gold(crowd: AnyCrowd, engine: Engine, settings: Settings) -> tuple[Estimate, list[str]]:
@@ -212,6 +230,9 @@ def label_sets(
     crowd: AnyCrowd, engine: Engine, votes: Floats, _: Settings
 ) -> tuple[Estimate, list[str]]:
     """The estimate, and the steps that were taken in words. `votes` is what each worker counts for."""
+    from ..multi.cut import label_logits
+    from ..multi.skill import steady_weights, worker_weights
+
     if crowd.unnamed:
         estimate, weight = Estimate(None, votes), votes
         logit = label_logits(crowd.changed(Crowd.as_one_worker), engine, votes, weight)
@@ -222,6 +243,8 @@ def label_sets(
         logit = label_logits(crowd, engine, votes, weight)
         steps = ["ranked labels by the workers' skill and tick rates"]
     if crowd.side is not None and crowd.side.has_tasks:
+        from .side import add_task_priors
+
         logit = crowd.gather(logit)
         n_helped = add_task_priors(crowd.side, logit, engine)
         logit = crowd.scatter(logit)
@@ -236,10 +259,19 @@ def _keep_unanimous_ticks(crowd: Crowd, posterior: Floats) -> Floats:
 
     A lone answer's tick, which nothing checks, is never near certain.
     """
-    ticks = vote_counts(crowd)
-    np.minimum(posterior, MOST_LONE, out=posterior, where=crowd.task_sizes[:, None] == 1)
-    np.maximum(posterior, 0.505, out=posterior, where=ticks == crowd.task_sizes[:, None])
-    return np.minimum(posterior, 0.495, out=posterior, where=ticks == 0)
+    in_threads(_keep_ticks, crowd.runs(), posterior)
+    return posterior
+
+
+def _keep_ticks(run: Crowd, posterior: Floats) -> None:
+    ticks, rows, lone = (
+        vote_counts(run),
+        posterior[run.task_span],
+        np.flatnonzero(run.task_sizes == 1),
+    )
+    rows[lone] = np.minimum(rows[lone], MOST_LONE)
+    rows[(ticks == run.task_sizes[:, None].astype(float)) & (rows < 0.505)] = 0.505
+    rows[(ticks == 0) & (rows > 0.495)] = 0.495
 
 
 def _probabilities(_: Crowd, logit: Floats) -> Floats:

@@ -10,14 +10,12 @@ from ...._base.groups import last_of_key, offsets, owners
 from ...._base.types import Array, Codes, Floats, Offsets
 from ...._core.chunks import PerTask
 from ...._core.crowd import AnyCrowd, Crowd
-from ...._core.engine import Engine
+from ...._core.engine import Engine, in_threads
 from ...._core.estimator import Estimate, Settings
 from ..inference.links import logit, softmax
 from ..inference.rows import Compact, Given, Rewritten, Rows, Table, is_wide
-from ..inference.shrunk import shrunk_skill
-from ..inference.votes import MOST_LONE, label_counts, n_lone, overruled_by
+from ..inference.votes import MOST_LONE, label_counts, n_lone, overruled_by, support_of
 from .confusions import Fit, fit_confusions, suits_confusions
-from .side import with_side_data
 from .tempering import Tempering, independence, tested_tasks
 
 TEMPERING = Tempering()
@@ -56,6 +54,8 @@ def single_labels(
         posterior = with_probabilities(crowd, crowd.each(_whole, posterior), fit.accuracy, weight)
         steps.append("used the answers' own probabilities")
     if crowd.side is not None:
+        from .side import with_side_data
+
         posterior = crowd.each(_whole, posterior)
         posterior, step = with_side_data(crowd, engine, posterior, fit.accuracy, settings.seed)
         steps.append(step)
@@ -94,25 +94,24 @@ def keep_unanimous_labels(crowd: Crowd, posterior: Table) -> Table:
     A lone answer, which nothing checks, is never near certain.
     """
     if isinstance(posterior, Rows):
-        top, first = posterior.top, crowd.task_start[:-1]
-        said = np.minimum.reduceat(crowd.label, first)
-        only = (said == np.maximum.reduceat(crowd.label, first)) & (
+        top, said = posterior.top, crowd.label[crowd.task_start[:-1]]
+        only = (support_of(crowd, said) == crowd.task_sizes) & (
             (top.best != said) | (top.chance < 0.51)
         )
         only |= (crowd.task_sizes == 1) & (top.most > MOST_LONE)
         return Rewritten(keep_unanimous_labels, crowd, posterior, only=only)
-    for run in crowd.runs():
-        first, rows = run.task_start[:-1], posterior[run.task_span]
-        lone = np.flatnonzero(run.task_sizes == 1)
-        sure = lone[rows[lone].max(axis=1, initial=0) > MOST_LONE]
-        rows[sure] = _with_chance(rows[sure], rows[sure].argmax(axis=1), MOST_LONE)
-        said = np.minimum.reduceat(run.label, first)
-        doubted = np.flatnonzero(
-            (said == np.maximum.reduceat(run.label, first))
-            & (rows[np.arange(len(said)), said] < 0.51)
-        )
-        rows[doubted] = overruled_by(rows[doubted], said[doubted, None] == np.arange(run.n_classes))
+    in_threads(_keep_unanimous, crowd.runs(), posterior)
     return posterior
+
+
+def _keep_unanimous(run: Crowd, posterior: Floats) -> None:
+    said, rows = run.label[run.task_start[:-1]], posterior[run.task_span]
+    lone = np.flatnonzero(run.task_sizes == 1)
+    sure = lone[rows[lone].max(axis=1, initial=0) > MOST_LONE]
+    rows[sure] = _with_chance(rows[sure], rows[sure].argmax(axis=1), MOST_LONE)
+    unanimous = np.flatnonzero(support_of(run, said) == run.task_sizes)
+    doubted = unanimous[rows[unanimous, said[unanimous]] < 0.51]
+    rows[doubted] = overruled_by(rows[doubted], said[doubted, None] == np.arange(run.n_classes))
 
 
 def _has_probabilities(crowd: Crowd) -> int:
@@ -163,6 +162,8 @@ def _fit_accuracies(crowd: AnyCrowd, engine: Engine, weight: Floats, tempering: 
     given = crowd.total(label_counts) + _CLASS_PRIOR + (0 if history is None else history.mass)
     model = _Model(np.full(m, 0.7), given / given.sum(), weight)
     for _ in engine.track(range(_ROUNDS), "auto", _ROUNDS):
+        from ..inference.shrunk import shrunk_skill
+
         right, sizes = chunks.sum(_record, model)
         if history is not None:
             right, sizes = right + history.right, sizes + history.sizes

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...._base.backend import kernels
-from ...._base.groups import last_of_key, owners
+from ...._base.groups import task_sums
 from ...._base.types import Array, Codes, Floats
 from ...._core.crowd import AnyCrowd, Crowd
 from ..inference.crowds import gathered, thinned
@@ -31,12 +31,8 @@ class Tempering(NamedTuple):
 
     def powers(self, crowd: Crowd, information: Floats, weight: Floats) -> Floats:
         """(n_tasks,) where a worker who tells nothing does not count among a task's answers."""
-        sums = np.zeros((crowd.n_tasks, 2))
         table = np.column_stack([weight * information**n for n in (1, 2)])
-        kernels.add_sparse_dot(
-            owners(crowd.task_start), crowd.worker, np.ones(crowd.n_answers), table, sums, 2
-        )
-        mass, squares = sums.T
+        mass, squares = task_sums(crowd.task_start, crowd.worker, table).T
         return self.power / (1 + self.shared * np.maximum(mass**2 / squares - 1, 0))
 
 
@@ -83,13 +79,6 @@ def _small_sizes(crowd: Crowd) -> Array:
 
 def _agreement(crowd: Crowd, label: Codes) -> Floats:
     """(n_tasks, 3): the share of pairs that agree, its square, and the second largest class's share."""
-    votes = np.bincount(
-        last_of_key(crowd.task_start, label, crowd.n_classes)[0], minlength=len(label)
-    )
-    pairs, first, task = votes * (votes - 1), crowd.task_start[:-1], crowd.task
-    top = np.maximum.reduceat(pairs, first)
-    is_top = pairs == top[task]
-    second = np.where(crowd.by_task(is_top) > 1, top, np.maximum.reduceat(pairs * ~is_top, first))
-    n_pairs = crowd.task_sizes * (crowd.task_sizes - 1)
-    share = crowd.by_task(pairs) / n_pairs
-    return np.column_stack([share, share**2, second / n_pairs])
+    shares = np.empty((crowd.n_tasks, 3))
+    kernels.task_agreement(crowd.task_start, label, np.zeros(crowd.n_classes, np.int32), shares)
+    return shares

@@ -11,24 +11,22 @@ from ...._base.lazy import sparse
 from ...._base.memory import require_memory
 from ...._base.params import Count, NonNegative, Steps
 from ...._base.types import Floats
-from ...._core.chunks import Chunks, PerTask
+from ...._core.chunks import PerTask
 from ...._core.crowd import AnyCrowd, WorkerFeatures
 from ...._core.engine import Convergence, Engine
 from ...._core.estimator import Estimate
 from .network import (
-    Chunk,
     MatchingBase,
-    curvature,
-    descend,
     evidence_of,
     expect,
-    slopes,
+    moments,
     split_answers,
 )
 from .task_space import TaskPrior
 
 _LEAST_VARIANCE, _MOST_VARIANCE = 1e-4, 25.0
-_PRIOR_EVERY = 4  # iterations between updates of the tasks' class priors
+_PRIOR_EVERY = 4  # iterations between updates of the tasks' class priors, and of the curvature
+_LONGEST_STEP = 3.0  # in log-odds; Newton's method overshoots where the curvature is slight
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -48,7 +46,7 @@ class Matching(MatchingBase):
         n_topics: also the most dimensions that numeric task columns are reduced to.
         task_prior: let a task's words or numbers also suggest its class, as far as that helps to
             predict the answers.
-        m_steps: L-BFGS steps in each M-step.
+        m_steps: conjugate-gradient steps in each M-step, which is one step of Newton's method.
         max_iter, tol: stop once the probabilities move by less than `tol` on average.
 
     Attributes:
@@ -81,7 +79,7 @@ class Matching(MatchingBase):
         self._centre[0] = 0
         x = self._x(self._space.rows)
         width, moment = x.shape[1], x.T @ x / len(x)
-        x, squared = crowd.scatter(x), crowd.scatter(x**2)
+        x = crowd.scatter(x)
         terms = self._terms = Terms(self._features, m, self._space.rows.shape[1])
         chunks = split_answers(crowd, engine, width)
         by_task = TaskPrior(side) if self.task_prior and side and side.has_tasks else None
@@ -92,13 +90,20 @@ class Matching(MatchingBase):
         flat, n_wrong = np.full(k, 1 / k), max(k - 1, 1)
         prior: PerTask = flat
         convergence = Convergence(engine, self.name, self.max_iter, self.tol)
+        y = terms.y(weights)[:m]
         for step in convergence:
-            diagonal = terms.curvature(chunks.sum(curvature, squared))
+            curved = step < _PRIOR_EVERY or step % _PRIOR_EVERY == 0  # later it hardly changes
+            value, of_y, new = chunks.sum(moments, x, y, curved)
+            if curved:
+                hessian, diagonal = new, terms.curvature(np.einsum("wii->wi", new))
             if step:
                 variance[:-1] = _learned(weights, diagonal, variance, terms.group)[:-1]
             precision = 1 / variance[terms.group]
-            loss = penalised_loss(terms, chunks, x, precision)
-            weights, value = descend(loss, weights, (diagonal + precision) ** -0.5, self.m_steps)
+            gradient = terms.gradient(of_y) + precision * weights
+            change = newton_step(terms, gradient, hessian, diagonal, precision, self.m_steps)
+            change *= min(1, _LONGEST_STEP / _largest_move(terms.y(change)[:m], moment))
+            value += (precision @ weights**2 + gradient @ change) / 2  # as the step foresees it
+            weights = weights + change
             y = terms.y(weights)[:m]
             if by_task and step % _PRIOR_EVERY == 0:
                 evidence = crowd.gather(chunks.stack(evidence_of, x, y, n_wrong))
@@ -147,7 +152,11 @@ class Terms:
         self._mean = np.empty(0) if features is None else features.mean
         self._m, self._own, self._width = m, d + 1, d + 1 + (d > 0)
         n_features = len(self._mean)
-        require_memory(30 * (m + n_features) * (d + 1), "the matching model", "use fewer topics")
+        require_memory(
+            (30 * (m + n_features) + 6 * m * self._width) * (d + 1),
+            "the matching model",
+            "use fewer topics",
+        )
         topical = (np.arange(d + 1) > 0).astype(int)
         shared = np.where(np.arange(self._width) > 0, 4, 5)  # b is in a last group, never learned
         self.group = np.concatenate([shared, np.tile(topical, m), np.tile(topical + 2, n_features)])
@@ -186,14 +195,30 @@ class Terms:
         return np.concatenate([of_y.sum(axis=0), of_y[:, : self._own].ravel(), by_feature.ravel()])
 
 
-def penalised_loss(terms: Terms, chunks: Chunks[Chunk], x: PerTask, precision: Floats) -> Any:
-    """-Q and its gradient, as a function of the weights."""
+def newton_step(
+    terms: Terms,
+    gradient: Floats,
+    hessian: Floats,
+    diagonal: Floats,
+    precision: Floats,
+    n_steps: int,
+) -> Floats:
+    """By conjugate gradients, which touch no answers. `hessian` is (n_workers, width, width), by y."""
+    from scipy.sparse.linalg import LinearOperator, cg
 
-    def loss(weights: Floats) -> tuple[float, Floats]:
-        value, of_y = chunks.sum(slopes, x, terms.y(weights)[: terms._m])
-        return value + precision @ weights**2 / 2, terms.gradient(of_y) + precision * weights
+    unit = (diagonal + precision) ** -0.5
 
-    return loss
+    def times(z: Floats) -> Floats:
+        of_y = np.einsum("wij,wj->wi", hessian, terms.y(z * unit)[: len(hessian)])
+        return unit * (terms.gradient(of_y) + precision * z * unit)
+
+    curvature = LinearOperator((len(unit),) * 2, times, dtype=float)
+    return unit * cg(curvature, -unit * gradient, rtol=1e-8, atol=1e-9, maxiter=n_steps)[0]
+
+
+def _largest_move(change: Floats, moment: Floats) -> float:
+    """Of any worker's g, as a root mean square over the tasks."""
+    return float(np.sqrt(max(np.einsum("wi,wi->w", change @ moment, change).max(), 1e-12)))
 
 
 def _learned(weights: Floats, diagonal: Floats, variance: Floats, group: Any) -> Floats:

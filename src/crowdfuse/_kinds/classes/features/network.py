@@ -143,15 +143,13 @@ def slopes(chunk: Chunk, x: Floats, y: Floats, of_x: Floats | None = None) -> Sl
     return Slopes(loss, of_y)
 
 
-def curvature(chunk: Chunk, squared: Floats) -> Floats:
-    """(n_workers, width): the diagonal of the cross-entropy's Hessian by y, from the squares of x."""
-    crowd, width = chunk.crowd, squared.shape[1]
-    sums, diagonal = np.zeros((crowd.n_workers, width)), chunk.odds + 1
-    np.divide(chunk.odds, np.square(diagonal, out=diagonal), out=diagonal)
-    kernels.add_worker_gradients(
-        crowd.task_start, crowd.worker, diagonal, squared[crowd.task_span], sums, width
-    )
-    return sums
+def moments(chunk: Chunk, x: Floats, y: Floats, curved: bool) -> tuple[float, Floats, Floats]:
+    """(the cross-entropy at the last E-step's y; its gradient by y; if `curved`, each worker's Hessian)"""
+    crowd, (m, width) = chunk.crowd, y.shape
+    gradient, hessian = np.zeros(y.shape), np.zeros((m * width * curved, width))
+    answers = crowd.task_start, crowd.worker, chunk.odds, chunk.agreement
+    loss = kernels.match_moments(*answers, x[crowd.task_span], y, gradient, hessian, width)
+    return loss, gradient, hessian.reshape(-1, width, width)
 
 
 def expect(chunk: Chunk, x: Floats, y: Floats, n_wrong: float, prior: Floats) -> float:

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...._base.backend import kernels
 from ...._base.errors import InputError
-from ...._base.lazy import sparse, special
+from ...._base.lazy import special
 from ...._base.types import Floats
 from ...._core.crowd import SideData
 from ...._core.engine import SERIAL, Engine
@@ -22,7 +22,7 @@ _WORD_PRIOR = 1.0  # texts per class, spread as the classes are, that each word 
 _RIDGE = 0.1  # times the number of columns, on standardised ones
 EVIDENCE = 3.0  # in log-likelihood, that a weight must gain to be used
 _MOST_WEIGHT = 6.0
-_BLOCK, _SAMPLE = 2**22, 2**15
+_SAMPLE = 2**15
 
 
 @dataclass
@@ -183,17 +183,12 @@ class TaskPrior:
         words, (n, k) = self.words, posterior.shape
         share = (posterior.sum(axis=0) + 1) / (n + k)
         counts = words.T @ posterior + _WORD_PRIOR * k * share
-        score = np.empty((n, k))
-        step = max(_BLOCK * n // max(words.nnz * k, 1), 1)
-        for first in range(0, n, step):
-            part = words[first : first + step]
-            rows = slice(first, first + step)
-            others = counts[part.indices] - np.repeat(posterior[rows], np.diff(part.indptr), axis=0)
-            lift = np.log(np.maximum(others, 1e-9) / share)
-            summing = sparse.csr_array(
-                (part.data, np.arange(part.nnz), part.indptr), (part.shape[0], part.nnz)
-            )
-            score[rows] = summing @ lift
+        score, start = (
+            -np.outer(np.diff(words.indptr), np.log(share)),
+            words.indptr.astype(np.int64),
+        )
+        counts, own = np.ascontiguousarray(counts), np.ascontiguousarray(posterior)
+        kernels.word_lifts(start, words.indices.astype(np.int32), counts, own, np.empty(k), score)
         score -= score.mean(axis=1, keepdims=True)
         return score / np.sqrt(np.maximum(np.diff(words.indptr), 1))[:, None]
 

@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from ...._base.groups import offsets, owners, taken
 from ...._base.types import Array, Codes, Floats, Mask, Offsets
 from ...._core.chunks import PerTask
 from ...._core.crowd import NO_GOLD, AnyCrowd, Crowd, Values, joined
@@ -37,6 +38,17 @@ def votes_of(crowd: Crowd) -> tuple[Offsets, Array]:
     if crowd.values.start is None:
         return np.arange(crowd.n_answers + 1), np.ones(crowd.n_answers, np.int8)
     return crowd.values.start, crowd.values["vote"]
+
+
+def listed_votes(crowd: Crowd, vote: int | None = None) -> tuple[Offsets, Codes, Codes]:
+    """(each task's first, worker, label) of the votes that answers list, or only of those equal to `vote`."""
+    if crowd.values.start is None:
+        return crowd.task_start, crowd.worker, crowd.label
+    start, votes = votes_of(crowd)
+    worker, start = taken(crowd.worker, owners(start)), start[crowd.task_start]
+    if vote is None or (chosen := votes == vote).all():
+        return start, worker, crowd.label
+    return offsets(chosen)[start], worker[chosen], crowd.label[chosen]
 
 
 def rejects_explicitly(crowd: AnyCrowd) -> bool:

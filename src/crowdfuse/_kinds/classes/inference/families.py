@@ -16,7 +16,7 @@ from ...._base.backend import kernels
 from ...._base.types import Array, Codes, Floats, Mask
 from ...._core.crowd import AnyCrowd, Crowd
 from ...._core.engine import Engine
-from .worker_pairs import Pairs, components
+from .worker_pairs import Pairs, components, pair_table
 
 _MOST_ANSWERS = 128  # of a task that are compared
 _MOST_SEARCHED, _LEAST_ANSWERS = 100, 30  # the busiest workers, who are searched for families
@@ -98,7 +98,9 @@ def named_families(crowd: AnyCrowd, engine: Engine, groups: Sequence[Mask]) -> l
     return families
 
 
-def exact_copies(crowd: AnyCrowd, engine: Engine, pairs: Pairs, chance: float) -> list[Family]:
+def exact_copies(
+    crowd: AnyCrowd, engine: Engine, pairs: Pairs, chance: float, ignored: Mask
+) -> list[Family]:
     """Workers who give the same answers, though the others show that they are not that good."""
     differing = pairs.shared - pairs.agreed
     same = (differing <= _COPY_DIFFERS * pairs.shared) & (
@@ -107,7 +109,7 @@ def exact_copies(crowd: AnyCrowd, engine: Engine, pairs: Pairs, chance: float) -
     groups = components(pairs.where(same), crowd.worker_sizes, _MOST_COPIED)
     if not groups:
         return []
-    sums, copies = _of_groups(crowd, engine, groups), []
+    sums, copies = _of_groups(crowd, engine, groups, ignored), []
     for own, members in zip(np.eye(len(groups) + 1, dtype=bool), groups, strict=False):
         apart = ~np.diag(np.arange(len(own)) < len(groups))
         within, truthful, error = sums.standing(own, apart)
@@ -181,9 +183,11 @@ def _clusters(sums: _PairSums) -> list[Mask]:
     return clusters
 
 
-def _of_groups(crowd: AnyCrowd, engine: Engine, groups: Sequence[Mask]) -> _PairSums:
+def _of_groups(
+    crowd: AnyCrowd, engine: Engine, groups: Sequence[Mask], ignored: Mask | bool = False
+) -> _PairSums:
     """All other workers are the last set."""
-    code = np.full(crowd.n_workers, len(groups), np.int32)
+    code = np.where(ignored, np.int32(-1), np.full(crowd.n_workers, len(groups), np.int32))
     for i, members in enumerate(groups):
         code[members] = i
     return _summed_pairs(crowd, engine, code, len(groups) + 1)
@@ -201,9 +205,12 @@ def _summed_pairs(crowd: AnyCrowd, engine: Engine, code: Codes, n_sets: int = 0)
 
 def _pair_sums(crowd: Crowd, code: Codes, n: int) -> tuple[Floats, Floats, Array]:
     shared, agreed, k = np.zeros((n, n)), np.zeros((n, n)), crowd.n_classes
-    found = np.empty(_MOST_ANSWERS, np.int32)
-    kernels.family_pairs(crowd.task_start, crowd.worker, crowd.label, code, found, shared, agreed)
-    own = code[crowd.worker]
-    kept = np.flatnonzero(own >= 0)
-    labels = np.bincount(own[kept] * np.int64(k) + crowd.label[kept], minlength=n * k)
-    return shared, agreed, labels.reshape(n, k)
+    labels = np.zeros((n + 1) * k, np.int64)  # the last row is for those who are passed over
+    for run in crowd.runs():  # whose counts fit in 32 bits
+        both = pair_table(run, code, n, _MOST_ANSWERS, run.n_answers)
+        shared += both & 0xFFFFFFFF
+        agreed += both >> 32
+        kernels.count_labels(
+            run.worker, run.label, np.where(code < 0, np.int32(n), code), k, labels
+        )
+    return shared, agreed, labels.reshape(n + 1, k)[:n]

@@ -6,8 +6,8 @@ numbers are a function of key and seed. Shuffling rows or renaming ids then chan
 
 import numpy as np
 
-from ...._base.groups import mix, owners
-from ...._base.types import Array, Floats
+from ...._base.groups import mix
+from ...._base.types import Array, Floats, Offsets
 from ...._core.crowd import Crowd
 from .crowds import votes_of
 
@@ -15,9 +15,12 @@ from .crowds import votes_of
 def answer_keys(crowd: Crowd) -> Array:
     """uint64 keys of what each answer says."""
     vote_start, vote = votes_of(crowd)
-    keys = np.zeros(crowd.n_answers, np.uint64)
-    np.add.at(keys, owners(vote_start), mix(2 * crowd.label.astype(np.uint64) + (vote > 0)))
-    return keys
+    return key_totals(vote_start, mix(2 * crowd.label.astype(np.uint64) + (vote > 0)))
+
+
+def key_totals(start: Offsets, keys: Array) -> Array:
+    """The sum of each group's uint64 keys, which wraps around."""
+    return np.diff(np.append(np.uint64(0), np.cumsum(keys))[start])
 
 
 def structure_keys(crowd: Crowd) -> tuple[Array, Array]:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ...._base.backend import kernels
 from ...._base.types import Floats
 
 
@@ -14,7 +15,8 @@ def softmax(logits: Floats) -> Floats:
 
 
 def expit(logit: Floats) -> Floats:
-    return 1 / (1 + np.exp(-np.maximum(logit, -700)))
+    kernels.to_chances((chances := np.array(logit, float, order="C")).reshape(-1))
+    return chances
 
 
 def logit(p: Floats | float) -> Floats:

@@ -6,21 +6,22 @@ on some honest jobs, so every suspect is then heard in the same way, by `_heard`
 
 from __future__ import annotations
 
+import operator
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from ...._base.backend import kernels
-from ...._base.groups import mix
-from ...._base.types import Array, Floats, Mask
+from ...._base.groups import distinct, mix, numbered, taken
+from ...._base.types import Array, Codes, Floats, Mask
 from ...._core.chunks import Largest, Tally
 from ...._core.crowd import AnyCrowd, Crowd
 from ...._core.engine import Engine
 from .crowds import is_multi_label, label_crowd, rejects_explicitly, votes_of
 from .families import Family, exact_copies
+from .keyed_random import key_totals
 from .rows import class_mass
-from .shrunk import one_coin
 from .votes import gold_codes, label_counts, split_votes
 from .worker_pairs import Pairs, alike_pairs, components
 
@@ -47,16 +48,14 @@ class Screening(NamedTuple):
 def screen(crowd: AnyCrowd, engine: Engine) -> Screening:
     plain = as_single_label(crowd)
     varies = _varying_workers(plain, engine)
-    constant = _constant_workers(plain, varies, engine)
-    varied = plain.changed(_only, ~constant) if constant.any() else plain
-    pairs = alike_pairs(varied, engine)
-    pairs = pairs.among(varies)
-    shares = varied.total(label_counts) / varied.n_answers
+    suspected = constant = _constant_workers(plain, varies, engine)
+    pairs, counts = alike_pairs(plain, engine, ~constant)
+    pairs, shares = pairs.among(varies), counts / max(counts.sum(), 1)
     copying, on_gold = _copying_workers(plain, constant, pairs, engine)
     standing = _heard(plain, constant | copying, engine)
     convicted, repeating = on_gold | (standing >= _CONVICTING), constant & (standing > 0)
     constant, copying, chance = constant & convicted, copying & convicted, float(shares @ shares)
-    copies = exact_copies(varied, engine, pairs.among(~copying), chance)
+    copies = exact_copies(plain, engine, pairs.among(~copying), chance, suspected)
     return Screening(constant, copying, pairs, chance, copies, bool(on_gold.any()), repeating)
 
 
@@ -82,7 +81,8 @@ def as_single_label(crowd: AnyCrowd) -> AnyCrowd:
     if not is_multi_label(crowd):
         return crowd
     explicit = rejects_explicitly(crowd)
-    return crowd.changed(_by_pattern, crowd.total(_patterns).keys, explicit)
+    own = crowd.each(_patterns)
+    return crowd.changed(_by_pattern, own, crowd.total(_distinct_patterns, own).keys, explicit)
 
 
 def random_workers(crowd: AnyCrowd, engine: Engine) -> Mask:
@@ -93,6 +93,8 @@ def random_workers(crowd: AnyCrowd, engine: Engine) -> Mask:
     """
     if not _many_are_weak(crowd, engine):
         return np.zeros(crowd.n_workers, bool)
+    from .shrunk import one_coin
+
     n, fit = np.maximum(crowd.worker_sizes, 1), one_coin(crowd, engine)
     odds = fit.skill / (1 - fit.skill) * (crowd.n_classes - 1)
     base = crowd.total(_mass, fit.posterior) / crowd.n_tasks
@@ -122,37 +124,33 @@ def _many_are_weak(crowd: AnyCrowd, engine: Engine) -> bool:
 
 def without(crowd: AnyCrowd, workers: Mask) -> AnyCrowd:
     """Without these workers' answers, except on tasks that have no others."""
-    return crowd.changed(_without, workers) if workers.any() else crowd
-
-
-def _without(crowd: Crowd, workers: Mask) -> Crowd:
-    keep = ~workers[crowd.worker]
-    keep |= np.repeat(crowd.count_by_task(keep) == 0, crowd.task_sizes)
-    return crowd.answers_where(keep)[0]
-
-
-def _only(crowd: Crowd, workers: Mask) -> Crowd:
-    return replace(crowd, side=None).answers_where(workers[crowd.worker])[0]
+    return crowd.changed(Crowd.without_workers, workers) if workers.any() else crowd
 
 
 def _set_keys(crowd: Crowd, only_ticks: bool) -> Array:
     """uint64 keys of the labels that each answer ticks, or else lists."""
     start, vote = votes_of(crowd)
-    own = mix(crowd.label.astype(np.uint64) + 1) * (vote > 0 if only_ticks else True)
-    return np.diff(np.append(np.uint64(0), np.cumsum(own))[start])
+    own = mix(np.arange(1, crowd.n_classes + 1, dtype=np.uint64)).take(crowd.label)
+    if only_ticks:
+        own[vote <= 0] = 0
+    return key_totals(start, own)
 
 
-def _patterns(crowd: Crowd) -> Tally:
-    return Tally.of(_set_keys(crowd, True))
+def _patterns(crowd: Crowd) -> tuple[Array, Codes]:
+    return numbered(_set_keys(crowd, True))
 
 
-def _by_pattern(crowd: Crowd, patterns: Array, explicit: bool) -> Crowd:
-    label = np.searchsorted(patterns, _set_keys(crowd, True)).astype(np.int32)
+def _distinct_patterns(_: Crowd, own: tuple[Array, Codes]) -> Tally:
+    return Tally.of(own[0])
+
+
+def _by_pattern(crowd: Crowd, own: tuple[Array, Codes], patterns: Array, explicit: bool) -> Crowd:
+    label = taken(np.searchsorted(patterns, own[0]).astype(np.int32), own[1])
     start, worker = crowd.task_start, crowd.worker
     if explicit:
         order = np.lexsort((listed := _set_keys(crowd, False), crowd.task))
         listed, worker, label = listed[order], worker[order], label[order]
-        start = np.union1d(start, 1 + np.flatnonzero(listed[1:] != listed[:-1]))
+        start = distinct(np.append(start, 1 + np.flatnonzero(listed[1:] != listed[:-1])))
     return label_crowd(crowd.n_workers, len(patterns), start, worker, label)
 
 
@@ -171,10 +169,9 @@ def _constant_workers(crowd: AnyCrowd, varies: Mask, engine: Engine) -> Mask:
 
 
 def _label_ends(crowd: Crowd) -> Largest:
-    ends = np.full((2, crowd.n_workers), -crowd.n_classes, np.int32)
-    np.maximum.at(ends[0], crowd.worker, crowd.label)
-    np.maximum.at(ends[1], crowd.worker, -crowd.label)
-    return Largest(ends)
+    ends = np.full(2 * crowd.n_workers, -crowd.n_classes, np.int32)
+    kernels.label_ends(crowd.worker, crowd.label, ends)
+    return Largest(ends.reshape(-1, 2).T)
 
 
 def _matches(crowd: Crowd, counted: Mask, chance: Floats) -> Floats:
@@ -192,9 +189,15 @@ def _copying_workers(
     blocs are judged first, so of two that contradict each other the larger stays.
     """
     copying, on_gold = np.zeros((2, crowd.n_workers), bool)
+    if not (blocs := components(pairs, crowd.worker_sizes, _MOST_BLOCS)):
+        return copying, on_gold
+    # The outsiders' sums change only on a bloc's own tasks.
     chunks = engine.split(crowd, sums=crowd.n_classes)
-    for bloc in components(pairs, crowd.worker_sizes, _MOST_BLOCS):
-        inside, outside = chunks.sum(_overlaps, bloc, ~(bloc | ignored | copying))
+    everyone, near = chunks.sum(_overlaps, copying, ~ignored)[1], chunks.map(_with_tasks_of, blocs)
+    for i, bloc in enumerate(blocs):
+        inside, change = near.sum(_without_bloc, i, bloc, ~(ignored | copying))
+        outside = _Overlap._make(map(operator.add, everyone, change))
+        inside = inside._replace(outsiders_labels=outside.outsiders_labels)
         bloc_kappa, bloc_error = inside.kappa()
         others_kappa, others_error = outside.kappa()
         if inside.n_gold >= _LEAST_RUN:
@@ -203,7 +206,25 @@ def _copying_workers(
         elif others_kappa > 2 * others_error and others_kappa / 2 - bloc_kappa > 2 * bloc_error:
             # By two standard errors, outsiders agree, and under half as well with the bloc.
             copying |= bloc
+        if copying[bloc].any():
+            everyone = outside
     return copying, on_gold
+
+
+def _with_tasks_of(crowd: Crowd, blocs: list[Mask]) -> tuple[Crowd, list[Array]]:
+    code = (np.arange(1, len(blocs) + 1, dtype=np.int8) @ np.array(blocs)).astype(np.int8)
+    answers = np.flatnonzero(own := code.take(crowd.worker))
+    task, own = crowd.task[answers], own[answers]
+    return replace(crowd, side=None), [distinct(task[own == i + 1]) for i in range(len(blocs))]
+
+
+def _without_bloc(
+    chunk: tuple[Crowd, list[Array]], i: int, bloc: Mask, others: Mask
+) -> tuple[_Overlap, _Overlap]:
+    """(the bloc's sums, how those of the `others` change when it no longer is among them)"""
+    crowd = chunk[0].take(chunk[1][i])
+    (inside, new), (_, old) = (_overlaps(crowd, bloc, own) for own in (others & ~bloc, others))
+    return inside, _Overlap._make(map(operator.sub, new, old))
 
 
 class _Overlap(NamedTuple):

@@ -1,5 +1,6 @@
 """Counting votes, and the rule that turns probabilities into labels."""
 
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,11 @@ from ...._base.types import Array, Codes, Floats, Mask
 from ...._core.chunks import Chunks, Tally
 from ...._core.crowd import AnyCrowd, Crowd
 from ...._core.engine import Engine
-from .crowds import is_multi_label, label_crowd, votes_of
+from .crowds import is_multi_label, label_crowd, listed_votes, votes_of
 from .rows import TIE as TIE
 from .rows import Rows
 
+_FEW_LABELS = 32  # up to which a product is quicker column by column
 MOST_LONE = 0.89  # the confidence that the default allows a lone answer
 
 
@@ -45,13 +47,7 @@ def n_lone(crowd: Crowd) -> int:
 def vote_counts(crowd: Crowd, weight: Floats | None = None, vote: int = 1) -> Floats:
     """(n_tasks, n_classes) ticks, or with vote=-1 explicit rejections, weighted by worker."""
     require_table(crowd)
-    start, worker, label = crowd.task_start, crowd.worker, crowd.label
-    if is_multi_label(crowd):
-        vote_start, votes = votes_of(crowd)
-        chosen = votes == vote
-        start = np.append(0, np.cumsum(chosen))[vote_start[start]]
-        worker = np.repeat(worker, np.diff(vote_start))[chosen]
-        label = label[chosen]
+    start, worker, label = listed_votes(crowd, vote)
     counts = np.zeros((crowd.n_tasks, crowd.n_classes))
     kernels.add_votes(
         start, worker, label, np.ones(crowd.n_workers) if weight is None else weight, counts
@@ -180,16 +176,36 @@ def overruled_by(proba: Floats, allowed: Mask) -> Floats:
 
 def best_labels(proba: Floats) -> tuple[Mask, Any]:
     """The labels that are more likely than not, and the tasks with a label at exactly one half."""
-    return proba > 0.5 + TIE, (np.abs(proba - 0.5) <= TIE).any(axis=1)
+    chosen, tied = proba > 0.5 + TIE, np.zeros(len(proba), bool)
+    tied[np.flatnonzero((proba >= 0.5 - TIE) > chosen) // proba.shape[1]] = True
+    return chosen, tied
 
 
 def confidence_of(proba: Floats, multi_label: bool) -> Floats:
     """The probability of the likeliest class, or of the whole likeliest set."""
     if multi_label:
-        return np.maximum(proba, 1 - proba).prod(axis=1)
+        sure = np.maximum(proba, 1 - proba)
+        return sure.prod(axis=1) if sure.shape[1] > _FEW_LABELS else reduce(np.multiply, sure.T)
+    return likeliest(proba)[1]
+
+
+def likeliest(proba: Floats) -> tuple[Codes, Floats]:
+    """Each row's first largest entry: its class, and its chance."""
     if isinstance(proba, Rows):
-        return proba.top.most
-    return proba[np.arange(len(proba)), proba.argmax(axis=1)]
+        return proba.top.argmax, proba.top.most
+    place, most = np.empty(len(proba), np.int32), np.empty(len(proba))
+    kernels.largest_in_rows(np.ascontiguousarray(proba, float), place, most)
+    return place, most
+
+
+def support_of(crowd: Crowd, chosen: Codes, check_lead: bool = False) -> Codes:
+    """Each task's answers that give its chosen class. With `check_lead`, -1 where another has more."""
+    support, votes = (
+        np.empty(crowd.n_tasks, np.int32),
+        np.zeros(crowd.n_classes * check_lead, np.int32),
+    )
+    kernels.count_support(crowd.task_start, crowd.label, chosen.astype(np.int32), votes, support)
+    return support
 
 
 def is_right(proba: Floats, truth: Array) -> Mask:

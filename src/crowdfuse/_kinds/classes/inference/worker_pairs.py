@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...._base.backend import kernels
-from ...._base.groups import last_of_key, mix, offsets, owners, spans
+from ...._base.groups import joined_offsets, mix, offsets, owners, spans
 from ...._base.lazy import sparse
 from ...._base.memory import require_memory
-from ...._base.types import Array, Floats, Mask
-from ...._core.crowd import AnyCrowd, Crowd, PartitionedCrowd, WorkerGroup
+from ...._base.types import Array, Codes, Floats, Mask, Offsets
+from ...._core.chunks import Tally, itself
+from ...._core.crowd import AnyCrowd, Crowd
 from ...._core.engine import Engine
 from .keyed_random import structure_keys
 from .votes import class_places, largest_within
@@ -20,7 +23,7 @@ _CROWDED, _PANEL = 1000, 200  # answers on a task
 _ALIKE = 0.95  # of shared answers that are equal
 _SURPRISE = np.log(100)  # how unlikely so many equal answers must be
 _PAIRS_PER_ANSWER, _PAIRS_ALWAYS = 16, 2**24
-_ANSWERS_PER_CALL = 2**18
+_SMALL_TABLE = 2**18
 
 
 class Pairs(NamedTuple):
@@ -54,27 +57,43 @@ def worker_agreement(crowd: Crowd) -> Any:
     return sparse.csr_array((agreed / shared, (first, second)), (m, m))
 
 
-def alike_pairs(crowd: AnyCrowd, engine: Engine) -> Pairs:
-    """Workers who agree on 95% of their shared tasks, and on too many for it to be luck."""
-    sizes = crowd.total(getattr, "size_tally")
-    few = crowd.n_workers**2 <= _PAIRS_ALWAYS
-    budget = max(_PAIRS_PER_ANSWER * crowd.n_answers, _PAIRS_ALWAYS)
-    largest = min(largest_within(sizes, sizes.keys**2.0, np.inf if few else budget), _CROWDED)
-    if largest < sizes.keys.max(initial=0):
-        crowd = crowd.changed(Crowd.without_crowded, largest)
-    found = np.empty((0, 4))
-    if crowd.n_answers:
-        agreed, shared = engine.split(crowd).sum(_agreeing_pairs)
-        usual = min((agreed + 1) / (shared + 2), 0.75)  # a large bloc raises it
-        least = _SURPRISE / np.log(_ALIKE / usual)
-        if few and isinstance(crowd, PartitionedCrowd):
-            # Adding up all pairs is cheaper than regrouping the parts by worker.
-            found = np.column_stack(_pairs(crowd.total(_pair_counts)))
-            found = found[(found[:, 3] > least) & (found[:, 3] >= _ALIKE * found[:, 2])]
-        else:
-            found = np.concatenate([*engine.worker_groups(crowd).results(_alike_in_group, least)])
+def alike_pairs(crowd: AnyCrowd, engine: Engine, counted: Mask) -> tuple[Pairs, Array]:
+    """(the `counted` workers who agree on 95% of their shared tasks, and on too many for it to be luck;
+    the counts of their labels)"""
+    m, chunks = crowd.n_workers, engine.split(crowd, sums=crowd.n_workers + crowd.n_classes)
+    labels, by_size = chunks.sum(_agreement_by_size, counted.astype(np.int32))
+    size, few = np.arange(_CROWDED + 1), m**2 <= _PAIRS_ALWAYS
+    budget = np.inf if few else max(_PAIRS_PER_ANSWER * labels.sum(), _PAIRS_ALWAYS)
+    largest = largest_within(Tally(size, by_size[:-1, 0]), size**2.0, budget)
+    n_tasks, n_equal = by_size[: largest + 1].T
+    n_pairs = n_tasks @ (size * (size - 1))[: largest + 1] / 2
+    usual = min((2 * n_equal.sum() + 1) / (2 * n_pairs + 2), 0.75)  # a large bloc raises it
+    least = _SURPRISE / np.log(_ALIKE / usual)
+    code = np.where(counted, np.arange(m, dtype=np.int32), np.int32(-1))
+    if few and 4 * m**2 <= max(n_pairs, _SMALL_TABLE):
+        both = engine.split(crowd, sums=m**2 // 4).sum(pair_table, code, m, largest, largest)
+        both = np.triu(both + both.T, 1)
+        own = np.nonzero((both >> 32 > least) & (both >> 32 >= _ALIKE * (both & 0xFFFFFFFF)))
+        found = np.column_stack([*own, both[own] & 0xFFFFFFFF, both[own] >> 32]).astype(float)
+    else:
+        runs = spans(offsets(crowd.worker_sizes), len(chunks))
+        alike = chunks.exchange(len(runs), _binned, partial(_alike, least), code, largest, runs)
+        found = np.concatenate(list(alike.results(itself)))
+    found = np.vstack([found, found[:, [1, 0, 2, 3]]])
     first, second, shared, agreed = found[np.lexsort((found[:, 1], found[:, 0]))].T
-    return Pairs(first.astype(np.int32), second.astype(np.int32), shared, agreed)
+    return Pairs(first.astype(np.int32), second.astype(np.int32), shared, agreed), labels
+
+
+def pair_table(crowd: Crowd, code: Codes, n: int, most: int, largest: int) -> Array:
+    """(n, n) by the codes of two answers' workers: their tasks, plus 2^32 for each where they agree.
+
+    It counts the first `most` answers of the tasks that have at most `largest`.
+    """
+    table, found = np.zeros(n * n, np.int64), np.empty(2 * most + 2, np.int32)
+    kernels.tabulate_pairs(
+        crowd.task_start, crowd.worker, crowd.label, code, n, largest, found, table
+    )
+    return table.reshape(n, n)
 
 
 def components(pairs: Pairs, n_answers: Array, most: int) -> list[Mask]:
@@ -89,30 +108,44 @@ def components(pairs: Pairs, n_answers: Array, most: int) -> list[Mask]:
     return [group == g for g in np.lexsort((activity, sizes))[-most:] if sizes[g] > 1]
 
 
-def _agreeing_pairs(crowd: Crowd) -> tuple[Any, Any]:
-    last = last_of_key(crowd.task_start, crowd.label, crowd.n_classes)[0]
-    n_equal, sizes = np.bincount(last), np.diff(crowd.task_start)
-    return n_equal @ n_equal - len(last), sizes @ sizes - len(last)
+def _agreement_by_size(crowd: Crowd, counted: Codes) -> tuple[Array, Floats]:
+    labels, before = np.zeros((2, crowd.n_classes), np.int64)
+    by_size = np.zeros((_CROWDED + 2, 2))
+    answers = crowd.task_start, crowd.worker, crowd.label
+    kernels.count_agreement(*answers, counted, labels, before, by_size)
+    return labels, by_size
 
 
-def _alike_in_group(group: WorkerGroup, least: float) -> Floats:
-    crowd, first, m = group.crowd, group.workers.start, group.crowd.n_workers
-    start, answers = offsets(crowd.worker_sizes[group.workers]), (crowd.worker, crowd.label)
-    records = np.empty(3 * start[-1], np.int32)
-    kernels.worker_records(crowd.task_start, *answers, first, start[:-1].copy(), records)
-    scratch = (np.empty(m + 1, np.int32), np.zeros(2 * m, np.int32))
-    found = [np.empty((0, 4))]
-    for run in spans(start, 1 + start[-1] // _ANSWERS_PER_CALL):
-        own = start[run.start : run.stop + 1], int(first + run.start), records
-        pairs, n_pairs = np.empty((0, 4)), 2**12
-        while n_pairs > len(pairs):
-            pairs = np.empty((n_pairs, 4))
-            n_pairs = kernels.frequent_pairs(*own, *answers, least, _ALIKE, *scratch, pairs)
-        found.append(pairs[:n_pairs].copy())
-    return np.concatenate(found)
+class _Bin(NamedTuple):
+    """One chunk's pairs of answers whose lower worker is in a run. `kernels.bin_pairs` has the format."""
+
+    first: int
+    n_workers: int  # of the whole crowd
+    start: Offsets
+    records: Codes
 
 
-def _pair_counts(crowd: Crowd, place: Array | None = None) -> Any:
+def _binned(crowd: Crowd, code: Codes, largest: int, runs: list[slice]) -> Iterator[_Bin]:
+    answers = crowd.task_start, crowd.worker, crowd.label, code, np.empty(2 * largest + 2, np.int32)
+    kernels.bin_pairs(*answers, sizes := np.ones(len(code), np.int64), code[:0].copy())
+    records = np.empty((start := offsets(sizes))[-1], np.int32)
+    kernels.bin_pairs(*answers, start[:-1].copy(), records)
+    for run in runs:
+        own = start[run.start : run.stop + 1]
+        yield _Bin(run.start, len(code), own, records[own[0] : own[-1]])
+
+
+def _alike(least: float, bins: list[_Bin]) -> Floats:
+    start, records = joined_offsets([own.start for own in bins]), [own.records for own in bins]
+    layout = start, bins[0].first, len(bins[0].start) - 1, np.concatenate(records)
+    pairs, n_pairs, counts = np.empty((0, 4)), 2**12, np.zeros(bins[0].n_workers, np.int64)
+    while n_pairs > len(pairs):
+        pairs = np.empty((n_pairs, 4))
+        n_pairs = kernels.frequent_pairs(*layout, least, _ALIKE, counts, pairs)
+    return pairs[:n_pairs].copy()
+
+
+def _pair_counts(crowd: Crowd, place: Array) -> Any:
     """Sparse (n_workers, n_workers): the places that two share, plus i times those they agree at."""
 
     def together(places: Array) -> Any:
@@ -120,7 +153,6 @@ def _pair_counts(crowd: Crowd, place: Array | None = None) -> Any:
         present = sparse.csr_array((np.ones(len(places)), (crowd.worker, places)), shape)
         return present @ present.T
 
-    place = crowd.task if place is None else place
     return together(place) + 1j * together(class_places(place, crowd.label, crowd.n_classes))
 
 

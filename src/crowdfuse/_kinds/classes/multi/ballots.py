@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ...._base.backend import kernels
-from ...._base.groups import owners
-from ...._base.types import Array, Codes, Floats
+from ...._base.groups import owners, task_sums
+from ...._base.types import Array, Codes, Floats, Offsets
 from ...._core.crowd import AnyCrowd, Crowd
-from ..inference.crowds import votes_of
+from ..inference.crowds import listed_votes
 
 _CLEARLY = 3  # ticks that a worker would have made, at the rate of those who tick the label
 
@@ -35,34 +35,37 @@ class Silence(NamedTuple):
 
 
 class Entries(NamedTuple):
-    """Listed votes, as places in a table of tasks by labels and in one of workers by labels."""
+    """Listed votes, grouped by task."""
 
     crowd: Crowd
+    start: Offsets
     worker: Codes
-    in_tasks: Array
-    in_workers: Array
+    label: Codes
 
     @classmethod
     def of(cls, crowd: Crowd, ticks_only: bool) -> Entries:
-        (start, vote), k = votes_of(crowd), np.int64(crowd.n_classes)
-        answer, label = owners(start), crowd.label
-        if ticks_only:
-            answer, label = answer[vote > 0], label[vote > 0]
-        worker = crowd.worker[answer]
-        return cls(crowd, worker, crowd.task[answer] * k + label, worker * k + label)
+        return cls(crowd, *listed_votes(crowd, 1 if ticks_only else None))
 
-    def by_task(self, table: Floats) -> Floats:
+    @property
+    def in_tasks(self) -> Array:
+        """Their places in a table of tasks by labels."""
+        return owners(self.start) * np.int64(self.crowd.n_classes) + self.label
+
+    @property
+    def in_workers(self) -> Array:
+        return self.worker * np.int64(self.crowd.n_classes) + self.label
+
+    def by_task(self, table: Floats, sums: Floats | None = None) -> Floats:
         """(n_tasks, n_labels) sums from a table by worker, with a column for each label or just one."""
-        values = table.take(self.worker if table.shape[1] == 1 else self.in_workers)
-        return self._sums(self.in_tasks, values, self.crowd.n_tasks)
+        sums = np.zeros((self.crowd.n_tasks, self.crowd.n_classes)) if sums is None else sums
+        kernels.add_listed(*self[1:], np.ascontiguousarray(table), sums)
+        return sums
 
     def by_worker(self, table: Floats) -> Floats:
         """(n_workers, n_labels) sums from a table of tasks by labels."""
-        return self._sums(self.in_workers, table.take(self.in_tasks), self.crowd.n_workers)
-
-    def _sums(self, place: Array, values: Floats, n_rows: int) -> Floats:
-        k = self.crowd.n_classes
-        return np.bincount(place, values, n_rows * k).astype(float, copy=False).reshape(n_rows, k)
+        sums = np.zeros((self.crowd.n_workers, self.crowd.n_classes))
+        kernels.add_listed_beliefs(*self[1:], np.ascontiguousarray(table), sums)
+        return sums
 
 
 class Answered(NamedTuple):
@@ -74,10 +77,12 @@ class Answered(NamedTuple):
     def by_task(self, table: Floats) -> Floats:
         """One column gives one column, if every answer votes on every label."""
         crowd, table = self.crowd, table if self.on is None else table * self.on
-        return _product(crowd.task, crowd.worker, table, crowd.n_tasks)
+        return task_sums(crowd.task_start, crowd.worker, table)
 
     def by_worker(self, table: Floats) -> Floats:
-        sums = _product(self.crowd.worker, self.crowd.task, table, self.crowd.n_workers)
+        crowd, table = self.crowd, np.ascontiguousarray(table)
+        sums = np.zeros((crowd.n_workers, k := table.shape[1]))
+        kernels.add_worker_gradients(crowd.task_start, crowd.worker, np.empty(0), table, sums, k)
         return sums if self.on is None else sums * self.on
 
 
@@ -109,14 +114,6 @@ def has_gaps(crowd: AnyCrowd) -> bool:
 
 def _n_unlisted(crowd: Crowd) -> int:
     return crowd.n_answers * crowd.n_classes - len(crowd.label)
-
-
-def _product(row: Codes, column: Codes, table: Floats, n_rows: int) -> Floats:
-    out = np.zeros((n_rows, table.shape[1]))
-    kernels.add_sparse_dot(
-        row, column, np.ones(len(row)), np.ascontiguousarray(table), out, table.shape[1]
-    )
-    return out
 
 
 def _ticks_and_rejections(crowd: Crowd) -> tuple[Array, int]:

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...._base.types import Array, Floats
+from ...._base.backend import kernels
+from ...._base.types import Array, Floats, Mask
 from ...._core.chunks import Chunks, PerTask, Tally
 from ...._core.crowd import AnyCrowd
 from ...._core.engine import Engine
@@ -64,7 +65,8 @@ def label_logits(crowd: AnyCrowd, engine: Engine, worth: Floats, weight: Floats)
         tie=(n_checked + _THIN / 10) / (n_checked + _THIN),
         unvoted=-np.log(k * (crowd.n_tasks + 1.0)),
     )
-    return chunks.stack(_logits, model, _cut(chunks.sum(_census, model)))
+    scored = chunks.map(_scored, model)
+    return scored.stack(_logits, model, _cut(scored.sum(_census, model)))
 
 
 def _n_checked(ballots: Ballots) -> float:
@@ -73,14 +75,34 @@ def _n_checked(ballots: Ballots) -> float:
     return float((n * (n > 2)).sum() / n.shape[1])
 
 
-def _scores(ballots: Ballots, model: _Model, share: Floats) -> Floats:
-    """Log-odds before the cut. `share` is the weighted vote's."""
+class _Scored(NamedTuple):
+    ballots: Ballots
+    score: Floats  # (n_tasks, n_labels) log-odds before the cut
+    n_weighted: int  # as in `_Census`
+
+
+def _scored(ballots: Ballots, model: _Model) -> _Scored:
     score, missed, n = model.rates.log_odds(ballots), model.rates.missed, ballots.n_votes
-    several = n > 1  # a lone vote has only the rates to go by
-    score += _LIFT * missed * model.rates.telling**2 * several
-    score *= (1 - _DOUBT * missed * several) / (1 + _SHARED * np.maximum(n - 1, 0))
-    score += _VOTE * several * (share - 0.5)
-    return score
+    share, several = ballots.shares(model.weight), n > 1  # a lone vote has only the rates to go by
+    n_weighted = len(_counted(ballots, share > 0.5 + TIE))
+    scale = (1 - _DOUBT * missed * several) / (1 + _SHARED * np.maximum(n - 1, 0))
+    lift = several * (_LIFT * missed * model.rates.telling**2 * scale - _VOTE / 2)
+    score *= scale
+    share *= _VOTE * several
+    score += share
+    kernels.shift_rows(lift, np.zeros(k := score.shape[1]), score, k)
+    return _Scored(ballots, score, n_weighted)
+
+
+def _n_votes_at(ballots: Ballots, places: Array) -> Floats:
+    """For places in a table of tasks by labels."""
+    return ballots.n_votes.take(places // (ballots.crowd.n_classes // ballots.n_votes.shape[1]))
+
+
+def _counted(ballots: Ballots, chosen: Mask) -> Array:
+    """The chosen places that have three or more votes."""
+    places = np.flatnonzero(chosen)
+    return places[_n_votes_at(ballots, places) > 2]
 
 
 class _Census(NamedTuple):
@@ -92,19 +114,14 @@ class _Census(NamedTuple):
     n_weighted: int  # those that have most of the weighted vote
 
 
-def _census(ballots: Ballots, model: _Model) -> _Census:
-    share, counted = ballots.shares(model.weight), ballots.n_votes > 2
-    score = _scores(ballots, model, share)
-    step = np.minimum(score[(score > 0) & counted] / _STEP, _N_STEPS - 1).astype(np.int64)
+def _census(scored: _Scored, model: _Model) -> _Census:
+    ballots, score, n_weighted = scored
+    step = np.minimum(score.take(_counted(ballots, score > 0)) / _STEP, _N_STEPS - 1)
     plain = ballots.shares(model.worth)
-    won = (plain > 0.5 + TIE) & counted
-    n = np.minimum(np.broadcast_to(ballots.n_votes, won.shape)[won], _MOST_VOTES)
-    return _Census(
-        np.bincount(step, minlength=_N_STEPS),
-        Tally.of(n.astype(np.int64)),
-        float(n @ plain[won]),
-        int(np.count_nonzero((share > 0.5 + TIE) & counted)),
-    )
+    won = _counted(ballots, plain > 0.5 + TIE)
+    n = np.minimum(_n_votes_at(ballots, won), _MOST_VOTES)
+    steps = np.bincount(step.astype(np.int64), minlength=_N_STEPS)
+    return _Census(steps, Tally.of(n.astype(np.int64)), float(n @ plain.take(won)), n_weighted)
 
 
 def _cut(census: _Census) -> float:
@@ -134,17 +151,18 @@ def _majority_chance(n: int, rate: Floats) -> Floats:
     return np.exp(ways + ticks * np.log(rate) + (n - ticks) * np.log1p(-rate)).sum(axis=0)
 
 
-def _logits(ballots: Ballots, model: _Model, cut: float) -> Floats:
-    n, plain = ballots.n_votes, ballots.shares(model.plain)
-    logit = _scores(ballots, model, ballots.shares(model.weight))
-    logit -= cut * (n > 2)
-    logit *= 1 - model.thin
-    logit += model.thin * (_PLAIN * (plain - 0.5) - _BARELY)
+def _logits(scored: _Scored, model: _Model, cut: float) -> Floats:
+    n, plain = scored.ballots.n_votes, scored.ballots.shares(model.plain)
+    logit = (1 - model.thin) * scored.score
+    logit += model.thin * _PLAIN * plain
+    shift = (model.thin - 1) * cut * (n > 2) - model.thin * (_PLAIN / 2 + _BARELY)
+    kernels.shift_rows(shift, np.zeros(k := logit.shape[1]), logit, k)
     if (n == 2).any():
         logit[(n == 2) & (plain > 0) & (plain < 1 - TIE)] *= model.tie
-    np.maximum(logit, _BARELY, out=logit, where=plain > 1 - TIE)
-    np.minimum(logit, -_BARELY, out=logit, where=plain == 0)
-    np.copyto(logit, model.unvoted, where=n == 0)
+    logit[plain > 1 - TIE] = np.maximum(logit[plain > 1 - TIE], _BARELY)
+    logit[(plain == 0) & (logit > -_BARELY)] = -_BARELY
+    if not n.all():
+        np.copyto(logit, model.unvoted, where=n == 0)
     return np.clip(logit, -200, 30, out=logit)
 
 
@@ -165,10 +183,9 @@ class _Rates(NamedTuple):
 
     def log_odds(self, ballots: Ballots) -> Floats:
         """(n_tasks, n_labels)"""
-        odds = ballots.ticks.by_task(self.tick)
-        odds += ballots.votes.by_task(self.no)
-        odds += ballots.votes.by_task(self.busy) / np.maximum(ballots.n_votes, 1)
-        odds += self.prior
+        odds = ballots.ticks.by_task(self.tick, ballots.votes.by_task(self.no))
+        busy = ballots.votes.by_task(self.busy) / np.maximum(ballots.n_votes, 1)
+        kernels.shift_rows(busy, self.prior, odds, len(self.prior))
         return odds
 
 
@@ -241,9 +258,7 @@ def _first_counts(ballots: Ballots, worth: Floats, any_tick: bool) -> _Counts:
 
 
 def _expected_counts(ballots: Ballots, rates: _Rates) -> _Counts:
-    belief = rates.log_odds(ballots)  # expit, in place: these tables are large
-    np.exp(np.minimum(belief, 700, out=belief), out=belief)
-    belief /= belief + 1
+    kernels.to_chances((belief := rates.log_odds(ballots)).ravel())
     return _counts(ballots, belief)
 
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...._base.backend import kernels
+from ...._base.groups import key_sums
 from ...._base.types import Floats
 from ...._core.crowd import AnyCrowd, Crowd
 from ...._core.engine import Engine
@@ -36,7 +37,7 @@ class AnswerSums(NamedTuple):
 
 
 def answer_sums(crowd: Crowd, votes: Votes) -> AnswerSums:
-    shared = (crowd.task_sizes > 1)[crowd.task].astype(float)
+    shared = (crowd.task_sizes > 1).astype(float).take(crowd.task)
     sums = map(crowd.by_worker, (votes.norms, shared, shared * votes.norms))
     return AnswerSums(
         next(sums), next(sums), next(sums), votes.group_sums(crowd.worker, crowd.n_workers, shared)
@@ -101,13 +102,14 @@ def worker_weights(crowd: AnyCrowd, engine: Engine) -> Estimate:
     chunks = engine.split(crowd, work=8 + crowd.n_classes, sums=crowd.n_workers * crowd.n_classes)
     scorer = SkillScorer(chunks.sum(_record), crowd.history)
     skill, gaps = scorer.first_skill(), has_gaps(crowd)
+    entries = chunks.map(Entries.of, False)
     for _ in range(_ROUNDS):
         weight = answer_weights(skill, crowd)
         if gaps:
-            n, x, z, xz, zz = chunks.sum(_cast_sums, weight)
+            n, x, z, xz, zz = entries.sum(_cast_sums, weight)
             skill = scorer.from_products(*np.sum([n + zz, xz, x * z / np.maximum(n, 1)], axis=2))
         else:
-            skill = scorer.skill(chunks.sum(_consensus_sums, weight))
+            skill = scorer.skill(entries.sum(_consensus_sums, weight))
     return Estimate(None, skill, {"weight": simplex(skill)}, details={"losses": scorer.losses})
 
 
@@ -127,33 +129,25 @@ def steady_weights(crowd: AnyCrowd, skill: Floats) -> Floats:
 def _sparse_part(crowd: Crowd) -> Votes:
     """X of A = base + X. Both have the same losses, and X has less to cancel."""
     votes = Votes.of(crowd)
-    return votes._replace(
-        base=0.0, norms=np.bincount(votes.answer, votes.value**2, crowd.n_answers)
-    )
+    return votes._replace(base=0.0, norms=key_sums(votes.answer, votes.value**2, crowd.n_answers))
 
 
 def _record(crowd: Crowd) -> AnswerSums:
     return answer_sums(crowd, _sparse_part(crowd))
 
 
-def _consensus_sums(crowd: Crowd, weight: Floats) -> Floats:
-    """(m, c + 2) sums of z, x.z and z.z, where z = (T - own x) / others, and T is the task's total."""
-    votes, own, task = _sparse_part(crowd), weight[crowd.worker], crowd.task
-    total = votes.group_sums(task, crowd.n_tasks, own)
-    shared = (crowd.task_sizes > 1)[task]
-    scale = np.divide(1, crowd.by_task(own)[task] - own, out=np.zeros(len(own)), where=shared)
-    z = -votes.group_sums(crowd.worker, crowd.n_workers, own * scale)
-    kernels.add_sparse_dot(crowd.worker, task, scale, total, z, crowd.n_classes)
-    met = votes.value * total[task[votes.answer], votes.label]
-    along = np.bincount(votes.answer, met, len(own))  # x.T
-    agreement = along - own * votes.norms
-    energy = np.einsum("tc,tc->t", total, total)[task] - own * (along + agreement)
-    return np.column_stack([z, *map(crowd.by_worker, (scale * agreement, scale**2 * energy))])
+def _consensus_sums(entries: Entries, weight: Floats) -> Floats:
+    """(m, c + 2) sums of z, x.z and z.z, for the sparse parts x of the answers."""
+    crowd, c = entries.crowd, entries.crowd.n_classes
+    sums, value = np.zeros((crowd.n_workers, c + 2)), votes_of(crowd)[1] - float(crowd.unticked)
+    answers = crowd.task_start, crowd.worker, *entries[1:], value
+    kernels.face_consensus(*answers, weight, np.zeros(c), sums, c)
+    return sums
 
 
-def _cast_sums(crowd: Crowd, weight: Floats) -> Floats:
+def _cast_sums(entries: Entries, weight: Floats) -> Floats:
     """(5, m, c) sums of 1, x, z, x z and z z, where a vote x faces the mean z of the others on its label."""
-    entries, x = Entries.of(crowd, ticks_only=False), votes_of(crowd)[1].astype(float)
+    crowd, x = entries.crowd, votes_of(entries.crowd)[1].astype(float)
     place, own, shape = entries.in_tasks, weight[entries.worker], (crowd.n_workers, crowd.n_classes)
     shared = np.bincount(place)[place] > 1
     others, lead = (np.bincount(place, terms)[place] - terms for terms in (own, own * x))

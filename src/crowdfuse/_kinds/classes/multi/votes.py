@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, Self
 import numpy as np
 
 from ...._base.backend import kernels
-from ...._base.groups import group_by, offsets, owners, spans
+from ...._base.groups import group_by, key_sums, offsets, owners, spans, taken
 from ...._base.types import Array, Codes, Floats, Offsets
 from ...._core.chunks import Largest, PerTask
 from ...._core.crowd import AnyCrowd, Crowd, WorkerGroup
@@ -62,7 +62,7 @@ class Votes(NamedTuple):
     def _numbers(self, radix: int, digit: Array) -> Offsets:
         """Each answer as a number, with a digit for each label."""
         place = (radix ** np.arange(self.n_labels, dtype=np.int64)).astype(float).take(self.label)
-        return np.bincount(self.answer, digit * place, len(self.norms)).astype(np.int64)
+        return key_sums(self.answer, digit * place, len(self.norms)).astype(np.int64)
 
     def dot(self, table: Floats) -> Floats:
         """A table: (n_answers, width)."""
@@ -81,10 +81,12 @@ class Votes(NamedTuple):
     def group_sums(self, group: Codes, n_groups: int, weight: Floats | None = None) -> Floats:
         """(n_groups, n_labels) weighted sums of the rows of A."""
         answer = self.answer
-        value = self.value if weight is None else self.value * weight[answer]
-        cell = group[answer] * np.int64(self.n_labels) + self.label
+        value = self.value if weight is None else self.value * weight.take(answer)
+        cell = taken(group, answer) * np.int64(self.n_labels) + self.label
         sums = np.bincount(cell, value, n_groups * self.n_labels).reshape(n_groups, self.n_labels)
-        return sums + self.base * np.bincount(group, weight, n_groups)[:, None]
+        return (
+            sums + self.base * np.bincount(group, weight, n_groups)[:, None] if self.base else sums
+        )
 
 
 def signed_parts(matrix: Floats) -> tuple[Floats, Floats]:

@@ -10,13 +10,14 @@ from ...._base.backend import kernels
 from ...._base.groups import owners, spans
 from ...._base.lazy import special
 from ...._base.memory import require_memory
-from ...._base.types import Array, Floats, Mask
+from ...._base.types import Array, Codes, Floats, Mask
 from ...._core.chunks import PerTask, Tally
 from ...._core.crowd import AnyCrowd, Crowd
 from ...._core.engine import Engine
 from ..inference import shrunk
 from ..inference.cells import with_cells
 from ..inference.crowds import gold_of, is_multi_label, rejects_explicitly, votes_of, with_gold_rows
+from ..inference.links import expit
 from ..inference.rows import FEW_CLASSES
 from ..inference.screening import without
 from ..inference.votes import vote_counts, vote_shares
@@ -41,7 +42,9 @@ def belief_sums(crowd: AnyCrowd, aside: Mask, engine: Engine, ordered: bool) -> 
         else _of_classes(trusted, engine, ordered)
     )
     chunks = engine.split(crowd, work=16 * k, sums=6 * m * k)
-    return of_tables(*chunks.sum(_belief_sums, model, belief, aside))
+    return of_tables(
+        *chunks.sum(_set_sums if is_multi_label(crowd) else _class_sums, model, belief, aside)
+    )
 
 
 class _Classes(NamedTuple):
@@ -51,14 +54,11 @@ class _Classes(NamedTuple):
     table: Floats
     odds: Floats | None = None
 
-    def others(self, crowd: Crowd, posterior: Floats, said: Floats, counted: Mask) -> Floats:
-        q = posterior.take(crowd.task, axis=0)
+    def effects(self, crowd: Crowd) -> tuple[Codes, Floats]:
+        """(each answer's row, a table whose last row is for answers that do not count)"""
         if self.odds is None:
-            row = with_cells(crowd, self.keys).cell
-            q /= self.table.take(np.where(counted, row, -1), axis=0)
-        else:
-            q /= 1 + said * (counted * (self.odds[crowd.worker] - 1))[:, None]
-        return q / (q @ np.ones(crowd.n_classes))[:, None]
+            return with_cells(crowd, self.keys).cell, self.table
+        return crowd.worker, np.append(self.odds, 1)[:, None]
 
 
 class _Sets(NamedTuple):
@@ -73,7 +73,7 @@ class _Sets(NamedTuple):
             (counted * own[crowd.worker])[:, None] for own in (self.tick, self.no_tick)
         )
         against = vote_matrix(crowd, -1) if self.explicit else 1 - said
-        return special.expit(logit.take(crowd.task, axis=0) - said * tick - against * no_tick)
+        return expit(logit.take(crowd.task, axis=0) - said * tick - against * no_tick)
 
 
 def _of_classes(crowd: AnyCrowd, engine: Engine, ordered: bool) -> tuple[_Classes, PerTask]:
@@ -84,7 +84,7 @@ def _of_classes(crowd: AnyCrowd, engine: Engine, ordered: bool) -> tuple[_Classe
         odds, belief = _by_odds(crowd, engine)
         return _Classes(np.empty(0), np.empty(0), odds), belief
     model = shrunk.confusions(crowd, engine, ordered)
-    table = np.vstack([model.table, np.ones(k)])  # the last row is for answers that do not count
+    table = np.vstack([model.table, np.ones(k)])
     return _Classes(model.cells.keys, table), model.posterior(crowd)
 
 
@@ -126,7 +126,7 @@ def _tick_rates(
     if model is None:
         belief = with_gold_rows(crowd, vote_counts(crowd) / crowd.task_sizes[:, None])
     else:
-        belief = special.expit(_logits(crowd, model, prior))
+        belief = expit(_logits(crowd, model, prior))
     vote_start, vote = votes_of(crowd)
     answer = owners(vote_start)
     worker, true = crowd.worker[answer], belief[crowd.task[answer], crowd.label]
@@ -147,8 +147,35 @@ def vote_matrix(crowd: Crowd, value: int) -> Floats:
     return matrix
 
 
-def _belief_sums(
-    chunk: Crowd, model: _Classes | _Sets, belief: Floats, aside: Mask
+def _judged(crowd: Crowd, aside: Mask) -> tuple[Mask, Mask]:
+    """(the answers that count; those beside gold or another that does)"""
+    counted = (~aside).take(crowd.worker)
+    return counted, (crowd.by_task(counted) + crowd.has_gold).take(crowd.task) > counted
+
+
+def _class_sums(
+    chunk: Crowd, model: _Classes, belief: Floats, aside: Mask
+) -> tuple[Floats, Floats, Floats, Tally]:
+    """The arguments of `of_tables`."""
+    m, k = chunk.n_workers, chunk.n_classes
+    sums, mistakes = np.zeros((m, 5 * k + 2)), [np.empty(0, np.int64)]
+    for span in spans(chunk.task_start, 1 + chunk.n_answers * k // (8 * _BLOCK)):
+        crowd = chunk.tasks_in(span)
+        (counted, judged), (row, table) = _judged(crowd, aside), model.effects(crowd)
+        row = np.where(judged, np.where(counted, row, np.int32(len(table) - 1)), np.int32(-1))
+        rows, true = np.ascontiguousarray(belief[crowd.task_span]), np.empty_like(row)
+        answers = crowd.task_start, crowd.worker, crowd.label, row
+        kernels.judge_answers(*answers, table, rows, SURE, np.empty(k), sums, true)
+        e = np.flatnonzero((true >= 0) & (true != crowd.label))
+        mistakes.append((crowd.worker[e] * np.int64(k + 1) + true[e]) * (k + 1) + crowd.label[e])
+    tables = sums[:, :-2].reshape(m, 5, k).transpose(1, 0, 2)
+    n_judged = tables[1].sum(axis=1)
+    tables = np.concatenate([np.broadcast_to(n_judged[:, None], (1, m, k)), tables])
+    return n_judged, tables, sums[:, -2:].copy(), Tally.of(np.concatenate(mistakes))
+
+
+def _set_sums(
+    chunk: Crowd, model: _Sets, belief: Floats, aside: Mask
 ) -> tuple[Floats, Floats, Floats, Tally]:
     """The arguments of `of_tables`."""
     m, k = chunk.n_workers, chunk.n_classes
@@ -157,11 +184,10 @@ def _belief_sums(
     mistakes = [np.empty(0, np.int64)]
     for span in spans(chunk.task_start, 1 + chunk.n_answers * k // _BLOCK):
         crowd = chunk.tasks_in(span)
-        counted, said = ~aside[crowd.worker], vote_matrix(crowd, 1)
-        judged = (crowd.by_task(counted) + crowd.has_gold)[crowd.task] > counted
+        (counted, judged), said = _judged(crowd, aside), vote_matrix(crowd, 1)
         q = model.others(crowd, np.asarray(belief[crowd.task_span]), said, counted)
         cast = np.ones(said.shape)
-        if isinstance(model, _Sets) and model.explicit:
+        if model.explicit:
             cast = said + vote_matrix(crowd, -1)
             q *= cast
         np.add.at(n_judged, crowd.worker, judged * 1.0)
@@ -174,11 +200,6 @@ def _belief_sums(
         ):
             kernels.add_sparse_dot(worker, rows, ones, table, total, k)
         missed, added = believed & (said == 0), (said > 0) & (q <= 1 - SURE)
-        if not is_multi_label(crowd):
-            added &= missed.any(axis=1)[:, None]
-            step = q @ np.arange(k, dtype=float)
-            products = np.column_stack([step * step, step * crowd.label])
-            kernels.add_sparse_dot(worker, rows, ones, products, steps, 2)
         mistakes.append(_mistakes(worker, missed[rows], added[rows]))
     return n_judged, sums, steps, Tally.of(np.concatenate(mistakes))
 
