@@ -194,7 +194,7 @@ cdef enum:
     EXACT = 11  # bytes of a text that a slot holds itself
     HASHED = 0x7F000000  # the tail of a longer one, whose head is its hash
     BATCH = 64  # texts whose cache misses overlap
-    LEAP_BITS = 21  # up to which a table grows straight to the size that it seems to need
+    LEAP_BITS = 19  # up to which a table grows straight to the size that it seems to need
 
 cdef struct Slot:
     uint64_t head
@@ -311,9 +311,11 @@ cdef class Numbering:
         return (8 if self.bits > 16 else 32) * (self.count + BATCH) > <Py_ssize_t>5 << self.bits
 
     cdef grow(self):
-        cdef double expected = <double>self.count * max(self.n_expected, 2 * self.n_seen) / self.n_seen
-        cdef int bits = self.bits + 1
-        while bits < LEAP_BITS and 2 * expected > <Py_ssize_t>1 << bits:
+        # Neither at the rate so far, nor more than the repeats suggest if the texts come at random.
+        cdef double seen = self.n_seen, expected = self.count * max(self.n_expected / seen, 2.0)
+        cdef int bits = self.bits + 1 + (self.bits < 16)
+        expected = min(expected, seen * seen / (2 * (seen - self.count) + 1))
+        while bits < LEAP_BITS and 1.6 * expected > <Py_ssize_t>1 << bits:
             bits += 1
         self.resize(bits)
 

@@ -335,7 +335,6 @@ def products_to_affinities(job):
     square_start = job.squares()
     return {
         "square_start": square_start,
-        "products": job.signed(square_start[-1]),
         "mean": job.signed(job.n_workers),
         "scale": job.positive(job.n_workers),
         "least": 0.01,
@@ -866,7 +865,7 @@ def bin_pairs(job):
 
 @inputs(unordered="pairs")
 def frequent_pairs(job):
-    start = offsets(1 + job.below(30, 6))
+    start = offsets(job.below(30, 6))
     return {
         "start": start,
         "first": 2,
@@ -949,4 +948,34 @@ def column_leaders(job):
         "mass": 1 + job.below(2, job.n).astype(np.int64),
         "held": np.zeros(job.width, np.int64),
         **{name: _counters(job, job.n_tasks) for name in ("first", "won")},
+    }
+
+
+@inputs()
+def join_clusters(job):
+    return {
+        "cluster": job.random.permutation(9)[:5],
+        "mark": _counters(job, 5),
+        "place": job.signed(9, job.width),
+        "sign": 1.0 - 2 * job.variant,
+        "pull": 0.1,
+        "size": 1.0 + job.below(3, 9),
+        "mean": job.signed(9, job.width),
+        "bonus": job.signed(9),
+    }
+
+
+@inputs(scratch="weight moments")
+def place_edges(job):
+    k = 2 + 2 * (job.width % 2)
+    return {
+        "cluster": job.random.permutation(job.task).astype(np.int64),
+        **{name: job.positive(job.n_tasks) for name in ("counted", "spread")},
+        **{name: job.signed(k, job.n) for name in ("given", "weight")},
+        "bias": job.signed(k, job.n_workers),
+        "variance": job.positive(job.n_workers),
+        "freedom": 4.0 * job.variant,
+        "moments": np.zeros((job.n_tasks, 2 * k)),
+        "centre": job.signed(k, job.n_tasks),
+        "sums": job.signed(3 + k, job.n_workers),
     }

@@ -11,7 +11,7 @@ from ..arrays import Codes, Matrix, Offsets, Out, Vector, Width, lanes, prefetch
 
 RUN = 24  # answers whose product stays within the range of a double
 AHEAD = 16  # answers, whose rows are fetched
-CACHED = 1 << 16  # entries of a table that needs no fetching
+CACHED = 1 << 15  # entries of a table that needs no fetching
 
 
 def count_votes(
@@ -75,6 +75,7 @@ def left_out_sweep(
         norm = 0.0
         if stop - first <= RUN and votes == stop - first:
             for j in lanes(width):
+                prefetch(belief[min(t + AHEAD, belief.shape[0] - 1), j])
                 own = checked * belief[t, j]
                 above = prior[t * step, j]
                 below = 1.0

@@ -1,8 +1,10 @@
-"""Matching two lists of boxes or points, one to one."""
+"""Boxes and points: matching two lists one to one, and the clusters that the matches make."""
 
-from math import sqrt
+from math import log, sqrt
 
 from ..arrays import Bytes, Codes, Matrix, Offsets, Out, Vector
+
+FEW = 12  # marks of a list, up to which a search costs more than trying them all
 
 
 def _mark_similarity(a: Matrix, i: int, b: Matrix, j: int, radius: float) -> float:
@@ -70,7 +72,7 @@ def match_marks(
             n_reached = n * 0
             while n > 0:
                 low = n * 0
-                high = n
+                high = n if n > FEW else low
                 while low < high:
                     middle = (low + high) >> 1
                     if b[first + middle, 0] < a[i, 0] - behind:
@@ -168,3 +170,70 @@ def nearest_points(
             nearest[out] = found - b_first[p]
             squares[out, 0] = best
             squares[out, 1] = second
+
+
+def join_clusters(
+    cluster: Offsets,  # (n,) distinct
+    mark: Offsets,  # (n,)
+    place: Matrix,  # (n_marks, 4 or 2)
+    sign: float,  # 1 to join, and -1 to leave
+    pull: float,
+    size: Out[Vector],  # (n_clusters,)
+    mean: Out[Matrix],  # (n_clusters, 4 or 2)
+    bonus: Out[Vector],  # (n_clusters,) pull log(size), or -1 for an empty one
+) -> None:
+    for i in range(cluster.shape[0]):
+        c = cluster[i]
+        size[c] += sign
+        step = sign / max(size[c], 1.0)
+        for j in range(place.shape[1]):
+            mean[c, j] += (place[mark[i], j] - mean[c, j]) * step
+        bonus[c] = pull * log(size[c]) if size[c] > 0.0 else -1.0
+
+
+def place_edges(
+    cluster: Offsets,  # (n_marks,)
+    worker: Codes,  # (n_marks,)
+    counted: Vector,  # (n_clusters,) what its marks count for in their workers' sums
+    given: Matrix,  # (n_edges, n_marks)
+    bias: Matrix,  # (n_edges, n_workers)
+    variance: Vector,  # (n_workers,)
+    freedom: float,  # of Student's t; 0 weighs all marks as normal ones
+    weight: Out[Matrix],  # scratch: like `given`
+    moments: Out[Matrix],  # scratch, zero before: (n_clusters, 2 n_edges)
+    centre: Out[Matrix],  # (n_edges, n_clusters)
+    spread: Out[Vector],  # (n_clusters,) the variance of each edge of the centre
+    sums: Out[Matrix],  # (3 + n_edges, n_workers): adds marks, squared errors, weight, and shifts
+) -> None:
+    """One EM step: each centre becomes the weighted mean of its marks, less their workers' bias."""
+    n_edges = given.shape[0]
+    for i in range(cluster.shape[0]):
+        c = cluster[i]
+        precision = 1.0 / variance[worker[i]]
+        for j in range(n_edges):
+            x = given[j, i] - bias[j, worker[i]]
+            own = 1.0
+            if freedom > 0.0:
+                miss = x - centre[j, c]
+                own = (freedom + 1.0) / (freedom + (spread[c] + miss * miss) * precision)
+            weight[j, i] = own
+            moments[c, 2 * j] += own * precision
+            moments[c, 2 * j + 1] += own * precision * x
+    for c in range(spread.shape[0]):
+        total = 0.0
+        for j in range(n_edges):
+            centre[j, c] = moments[c, 2 * j + 1] / moments[c, 2 * j]
+            total += moments[c, 2 * j]
+        spread[c] = n_edges / total
+    for i in range(cluster.shape[0]):
+        c = cluster[i]
+        w = worker[i]
+        squares = 0.0
+        for j in range(n_edges):
+            shift = given[j, i] - centre[j, c]
+            squares += weight[j, i] * (shift - bias[j, w]) * (shift - bias[j, w])
+            sums[3 + j, w] += counted[c] * shift
+        # A mark draws its centre towards itself, and so shows only a share of its error.
+        sums[0, w] += counted[c] * min(max(1.0 - spread[c] / variance[w], 0.05), 1.0)
+        sums[1, w] += counted[c] * squares / n_edges
+        sums[2, w] += counted[c]

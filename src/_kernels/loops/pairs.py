@@ -198,13 +198,12 @@ def products_to_affinities(
     task_start: Offsets,  # (n_tasks + 1,)
     square_start: Offsets,  # (n_tasks + 1,)
     worker: Codes,  # (n_answers,)
-    products: Vector,
     mean: Vector,  # (n_workers,)
     scale: Vector,  # (n_workers,)
     least: float,
     squares: Out[Vector],
 ) -> None:
-    """Each square becomes least + (product - mean_w mean_p) scale_w scale_p, with the second term
+    """Each product becomes least + (product - mean_w mean_p) scale_w scale_p, with the second term
     clipped to [0, 1]. Diagonals become 0."""
     for t in range(task_start.shape[0] - 1):
         size = task_start[t + 1] - task_start[t] if square_start[t] < square_start[t + 1] else 0
@@ -213,6 +212,6 @@ def products_to_affinities(
             row = square_start[t] + i * size
             for j in range(size):
                 p = worker[task_start[t] + j]
-                similarity = (products[row + j] - mean[w] * mean[p]) * scale[w] * scale[p]
+                similarity = (squares[row + j] - mean[w] * mean[p]) * scale[w] * scale[p]
                 squares[row + j] = least + min(max(similarity, 0.0), 1.0)
             squares[row + i] = 0.0

@@ -83,7 +83,7 @@ def odds_posterior(
         source = prior_row[t] if prior_row.shape[0] else 0
         first = task_start[t]
         stop = task_start[t + 1]
-        if stop - first <= 10:
+        if stop - first <= 10 or _spread(first, stop, cell, odds) < 1e200:
             for j in range(width):
                 posterior[row, j] = prior[source, j]
             for e in range(first, stop):
@@ -109,6 +109,14 @@ def odds_posterior(
         for e in range(first, stop):
             agreement[cell[e]] += posterior[row, label[e]]
     return log_total + log(pending)
+
+
+def _spread(first: int, stop: int, cell: Codes, odds: Vector) -> float:
+    """How far from 1 a product of some of these odds can be, as a factor."""
+    spread = 1.0
+    for e in range(first, stop):
+        spread = min(spread * max(odds[cell[e]], 1.0 / odds[cell[e]]), 1e250)
+    return spread
 
 
 def _exponentiate(rows: Out[Matrix], row: int) -> float:

@@ -182,26 +182,24 @@ def bin_pairs(
     code: Codes,  # (n_workers,) their own, or -1 to be passed over
     found: Out[Codes],  # scratch: (2 largest + 2,), where tasks with more answers are passed over
     cursor: Out[Offsets],  # (n_workers,) the place of each one's next record
-    records: Out[
-        Codes
-    ],  # with a spare place after each worker's; or empty, to only move the cursors
+    records: Out[Codes],  # or empty, to only move the cursors
 ) -> None:
     """Each two answers to a task give the lower worker a record: twice the higher, plus 1 if they agree."""
     for t in range(task_start.shape[0] - 1):
         n = _counted_answers(task_start[t], task_start[t + 1], worker, label, code, found)
-        for i in range(n if 2 * n < found.shape[0] else 0):
+        for i in range(1, n if 2 * n < found.shape[0] else 0):
             own = found[2 * i]
-            place = cursor[own]
             if records.shape[0]:
-                prefetch(records[cursor[worker[min(task_start[t] + i + 16, worker.shape[0] - 1)]]])
-                said = found[2 * i + 1]
-                for j in range(n):
-                    records[place] = 2 * found[2 * j] + (1 if found[2 * j + 1] == said else 0)
-                    place += 1 if found[2 * j] > own else 0
+                soon = worker[min(task_start[t] + i + 16, worker.shape[0] - 1)]
+                prefetch(records[min(cursor[soon], records.shape[0] - 1)])
+                for j in range(i):
+                    lower = min(own, found[2 * j])
+                    equal = 1 if found[2 * j + 1] == found[2 * i + 1] else 0
+                    records[cursor[lower]] = 2 * max(own, found[2 * j]) + equal
+                    cursor[lower] += 1
             else:
-                for j in range(n):
-                    place += 1 if found[2 * j] > own else 0
-            cursor[own] = place
+                for j in range(i):
+                    cursor[min(own, found[2 * j])] += 1
 
 
 def frequent_pairs(
@@ -222,10 +220,10 @@ def frequent_pairs(
     n_pieces = (start.shape[0] - 1) // n
     for g in range(n):
         for piece in range(n_pieces):
-            for r in range(start[piece * n + g], start[piece * n + g + 1] - 1):
+            for r in range(start[piece * n + g], start[piece * n + g + 1]):
                 counts[records[r] >> 1] += 1 + ((records[r] & 1) << 32)
         for piece in range(n_pieces):
-            for r in range(start[piece * n + g], start[piece * n + g + 1] - 1):
+            for r in range(start[piece * n + g], start[piece * n + g + 1]):
                 both = counts[records[r] >> 1]
                 counts[records[r] >> 1] = 0
                 if both >> 32 > least and both >> 32 >= share * (both & 0xFFFFFFFF):

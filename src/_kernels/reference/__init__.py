@@ -36,7 +36,7 @@ from .logistic import (
     glad_step,
     noisy_comparisons,
 )
-from .marks import match_marks, nearest_points
+from .marks import join_clusters, match_marks, nearest_points, place_edges
 from .matching import (
     add_worker_gradients,
     match_moments,
@@ -107,6 +107,7 @@ __all__ = [
     "glad_odds",
     "glad_step",
     "group_by",
+    "join_clusters",
     "json_parts",
     "judge_answers",
     "keep_workers",
@@ -128,6 +129,7 @@ __all__ = [
     "odds_posterior",
     "overlap_sums",
     "pass_messages",
+    "place_edges",
     "prior_loss",
     "products_to_affinities",
     "rover_vote",

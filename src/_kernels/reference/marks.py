@@ -80,3 +80,49 @@ def _similarity(a: Matrix, b: Matrix, radius: float) -> Vector:
         return 1 - np.sqrt((gap**2).sum(axis=1)) / radius
     both = (np.minimum(gap + a[:, 2:], b[:, 2:]) - np.maximum(gap, 0)).clip(0).prod(axis=1)
     return both / np.where(both > 0, a[:, 2] * a[:, 3] + b[:, 2] * b[:, 3] - both, 1)
+
+
+def join_clusters(
+    cluster: Offsets,
+    mark: Offsets,
+    place: Matrix,
+    sign: float,
+    pull: float,
+    size: Out[Vector],
+    mean: Out[Matrix],
+    bonus: Out[Vector],
+) -> None:
+    size[cluster] = new = size[cluster] + sign
+    old, held = mean.take(cluster, axis=0), np.maximum(new, 1)
+    mean[cluster] = old + (place.take(mark, axis=0) - old) * (sign / held)[:, None]
+    bonus[cluster] = np.where(new > 0, pull * np.log(held), -1)
+
+
+def place_edges(
+    cluster: Offsets,
+    worker: Codes,
+    counted: Vector,
+    given: Matrix,
+    bias: Matrix,
+    variance: Vector,
+    freedom: float,
+    weight: Out[Matrix],
+    moments: Out[Matrix],
+    centre: Out[Matrix],
+    spread: Out[Vector],
+    sums: Out[Matrix],
+) -> None:
+    own, counts, n = variance[worker], counted[cluster], len(spread)
+    slack, total, squares, shifts = freedom + spread[cluster] / own, np.zeros(n), 0.0, []
+    for edge, lean, middle in zip(given, bias, centre, strict=True):
+        x = edge - lean[worker]
+        robust = (freedom + 1) / (slack + (x - middle[cluster]) ** 2 / own) if freedom else 1
+        mass = np.bincount(cluster, robust / own, n)
+        middle[:] = np.bincount(cluster, robust / own * x, n) / mass
+        squares += robust * (x - middle[cluster]) ** 2
+        total += mass
+        shifts.append(edge - middle[cluster])
+    spread[:] = len(given) / total
+    kept = np.clip(1 - spread[cluster] / own, 0.05, 1)
+    rows = np.broadcast_arrays(kept, squares / len(given), 1.0, *shifts)
+    sums += [np.bincount(worker, counts * row, len(variance)) for row in rows]

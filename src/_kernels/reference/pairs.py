@@ -78,7 +78,6 @@ def products_to_affinities(
     task_start: Offsets,
     square_start: Offsets,
     worker: Codes,
-    products: Vector,
     mean: Vector,
     scale: Vector,
     least: float,
@@ -87,5 +86,5 @@ def products_to_affinities(
     task = owners(task_start)
     sizes = (np.diff(square_start) // np.diff(task_start))[task]
     w, p = np.repeat(worker, sizes), worker[ranges(task_start[task], sizes)]
-    similarity = np.clip((products - mean[w] * mean[p]) * scale[w] * scale[p], 0, 1)
+    similarity = np.clip((squares - mean[w] * mean[p]) * scale[w] * scale[p], 0, 1)
     squares[:] = np.where(w == p, 0, least + similarity)

@@ -145,7 +145,7 @@ def bin_pairs(
 ) -> None:
     most, keys = len(found) // 2 - 1, [np.empty(0, np.int64)]
     for a, b, equal in _pairs_by_lag(task_start, code[worker], label, most, most):
-        keys.append(((np.minimum(a, b) * np.int64(2**32)) + 2 * np.maximum(a, b) + equal)[a != b])
+        keys.append(np.minimum(a, b) * np.int64(2**32) + 2 * np.maximum(a, b) + equal)
     key = np.concatenate(keys)
     sizes = np.bincount(key >> 32, minlength=len(cursor))
     if len(records):
@@ -163,7 +163,7 @@ def frequent_pairs(
     counts: Out[Offsets],
     pairs: Out[Matrix],
 ) -> int:
-    key = np.sort(np.delete(((first + owners(start) % n) << 32) + records, start[1:] - 1))
+    key = np.sort(((first + owners(start) % n) << 32) + records)
     edges = np.flatnonzero(np.diff(key >> 1, prepend=-1, append=-1))
     key, shared, agreed = (
         key[edges[:-1]],

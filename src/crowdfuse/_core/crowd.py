@@ -264,11 +264,10 @@ class Crowd:
         )
         return sizes
 
-    def runs(self) -> list[Crowd]:
+    def runs(self) -> Iterator[Crowd]:
         """Chunks small enough that the temporary arrays of NumPy code stay a small part of memory."""
-        return [
-            self.tasks_in(run) for run in spans(self.task_start, 1 + self.n_answers // _RUN)
-        ] or [self]
+        runs = spans(self.task_start, 1 + self.n_answers // _RUN)
+        return map(self.tasks_in, runs) if runs else iter([self])
 
     def tasks_in(self, span: slice) -> Crowd:
         """A run of tasks as a crowd of its own, with the same worker and class codes."""

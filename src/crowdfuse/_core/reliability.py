@@ -81,7 +81,7 @@ def wilson_interval(
 
 def distinct_keys(keys: Array) -> tuple[Array, Array]:
     """`np.unique` with its inverse, for keys from 0. Keys that lie close together need no sorting."""
-    if keys.max() > 4 * len(keys):
+    if keys.max(initial=0) >= 4 * len(keys):
         return np.unique(keys, return_inverse=True)
     used = np.bincount(keys) > 0
     return np.flatnonzero(used), (np.cumsum(used) - 1)[keys]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache, partial
@@ -15,6 +15,7 @@ from .._data.columns import with_large_offsets
 from .sources import Document
 from .table import Table, nested_columns
 
+_MANY_ROWS = 2**16
 _ROW_BYTES = 64  # of a narrow table; wider ones come in shorter batches
 
 
@@ -51,10 +52,11 @@ def _groups(source: Any, name: str, groups: list[int], first_row: int) -> Table:
     with _opened(source, name) as file:
         schema, metadata = file.schema_arrow, file.metadata
         names, n_rows = schema.names, sum(metadata.row_group(group).num_rows for group in groups)
+        repetitive = _repetitive(metadata, groups, n_rows)
 
     @cache
     def column_at(i: int) -> pa.ChunkedArray:
-        with _opened(source, name, metadata) as file:
+        with _opened(source, name, metadata, [names[i]] * (names[i] in repetitive)) as file:
             rows = file.read_row_groups(groups, [names[i]], use_threads=False)
             rows.validate(full=True)
         same = rows.schema.get_all_field_indices(names[i])
@@ -66,13 +68,30 @@ def _groups(source: Any, name: str, groups: list[int], first_row: int) -> Table:
     )
 
 
+def _repetitive(metadata: Any, groups: list[int], n_rows: int) -> set[str]:
+    """Long columns of text that the file holds as codes, which need not be spelled out and coded again."""
+    if n_rows < _MANY_ROWS:
+        return set()
+    group = metadata.row_group(groups[0])
+    chunks = map(group.column, range(group.num_columns))
+    return {
+        own.path_in_schema
+        for own in chunks
+        if own.physical_type == "BYTE_ARRAY" and own.total_uncompressed_size < 4 * group.num_rows
+    }
+
+
 @contextmanager
-def _opened(source: Any, name: str, metadata: Any = None) -> Iterator[Any]:
+def _opened(
+    source: Any, name: str, metadata: Any = None, coded: Sequence[str] = ()
+) -> Iterator[Any]:
     from pyarrow import parquet
 
     try:
         source = pa.BufferReader(source) if isinstance(source, bytes) else source
-        with parquet.ParquetFile(source, metadata=metadata, buffer_size=2**20) as file:
+        with parquet.ParquetFile(
+            source, metadata=metadata, read_dictionary=coded, buffer_size=2**20
+        ) as file:
             yield file
     except (pa.ArrowException, OSError, UnicodeError) as error:
         raise InputError(f"{name}: not a readable Parquet file ({error})") from None

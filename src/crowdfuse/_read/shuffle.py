@@ -84,7 +84,7 @@ def _run(pieces: list[TaskRows | None]) -> TaskRows:
     order = np.argsort(tasks["first_row"].to_numpy(), kind="stable")
     code = np.empty(len(order), np.int32)
     code[order] = np.arange(len(order))
-    return _recoded(found, tasks.take(order), code)
+    return _recoded(found, tasks.take(order), _by_piece(found, code))
 
 
 def _joined(pieces: list[TaskRows | None]) -> TaskRows:
@@ -94,22 +94,29 @@ def _joined(pieces: list[TaskRows | None]) -> TaskRows:
         return found[0]
     tasks = pa.concat_tables(piece.tasks for piece in found)
     if are_shared(tasks["id"]):
-        code = np.concatenate([chunk.indices.to_numpy() for chunk in tasks["id"].chunks])
-        ids = tasks["id"].chunk(0).dictionary
+        codes, ids = (
+            [own.indices.to_numpy() for own in tasks["id"].chunks],
+            tasks["id"].chunk(0).dictionary,
+        )
     else:
         code, ids = dictionary(with_large_offsets(tasks["id"]))
+        codes = _by_piece(found, code)
     others = tasks.drop_columns("id")
-    first = first_rows(code) if others.num_columns else None
+    first = first_rows(np.concatenate(codes)) if others.num_columns else None
     columns = {name: others[name].take(first) for name in others.column_names}
-    return _recoded(found, pa.table({"id": ids, **columns}), code)
+    return _recoded(found, pa.table({"id": ids, **columns}), codes)
 
 
-def _recoded(pieces: list[TaskRows], tasks: pa.Table, code: Codes) -> TaskRows:
-    """`code` has the new code of each piece's tasks, and may be written to."""
-    n_rows, n_tasks = (offsets(np.array([len(piece[i]) for piece in pieces])) for i in (1, 0))
-    task = np.empty(n_rows[-1], np.int32) if n_tasks[-1] < n_rows[-1] else code
-    for i, piece in enumerate(pieces):
-        task[n_rows[i] : n_rows[i + 1]] = taken(code[n_tasks[i] : n_tasks[i + 1]], piece.task)
+def _by_piece(pieces: list[TaskRows], code: Codes) -> list[Codes]:
+    return np.split(code, np.cumsum([len(piece.tasks) for piece in pieces[:-1]], dtype=int))
+
+
+def _recoded(pieces: list[TaskRows], tasks: pa.Table, codes: list[Codes]) -> TaskRows:
+    """`codes` has the new codes of each piece's tasks."""
+    start = offsets(np.array([len(piece.task) for piece in pieces]))
+    task = np.empty(start[-1], np.int32)
+    for piece, code, (first, stop) in zip(pieces, codes, pairwise(start), strict=True):
+        task[first:stop] = taken(code, piece.task)
     return TaskRows(tasks, task, pa.concat_tables(piece.rows for piece in pieces).combine_chunks())
 
 

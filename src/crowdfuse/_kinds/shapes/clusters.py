@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..._base.backend import kernels
 from ..._base.groups import group_by, mix, offsets, owners, take_groups
 from ..._base.types import Array, Floats, Mask
 from ..._core.crowd import Crowd
@@ -65,18 +66,14 @@ def clustered(crowd: Crowd, within: Radius) -> Clusters:
     cluster = np.empty(len(marks.place), np.int64)
     task: Array
 
-    def count(own: Array, place: Floats, sign: int) -> None:
-        size[own] = new = size[own] + sign
-        old, held = mean.take(own, axis=0), np.maximum(new, 1)
-        mean[own] = old + (place - old) * (sign / held)[:, None]
-        bonus[own] = np.where(new > 0, _PULL * np.log(held), -1)
+    def count(own: Array, rows: Array, sign: float) -> None:
+        kernels.join_clusters(own, rows, marks.place, sign, _PULL, size, mean, bonus)
 
     for again in (False, True):
         for answers in turns:
             task, rows = crowd.task[answers], take_groups(start, answers)[1]
-            place = marks.place.take(rows, axis=0)
             if again:
-                count(cluster[rows], place, -1)
+                count(cluster.take(rows), rows, -1.0)
             known = Lists(mean, label, first[task], stop[task])
             least = 0.0 if radius else _LEAST_IOU
             found = matched(known, marks.take(answers), radius, least, _OTHER_CLASS, bonus)
@@ -85,7 +82,7 @@ def clustered(crowd: Crowd, within: Radius) -> Clusters:
             own[alone] = np.arange(len(alone)) + np.repeat(stop[task] - offsets(n_new)[:-1], n_new)
             stop[task] += n_new
             label[own[alone]], cluster[rows] = marks.label[rows[alone]], own
-            count(own, place, 1)
+            count(own, rows, 1.0)
 
     used = np.flatnonzero(size)
     code = np.cumsum(size > 0) - 1

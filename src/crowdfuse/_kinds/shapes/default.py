@@ -6,11 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..._base.backend import kernels
 from ..._base.groups import offsets
 from ..._base.types import Array, Floats
 from ..._core.chunks import Chunks
 from ..._core.crowd import AnyCrowd, Crowd, TaskValues, Values
 from ..._core.engine import Engine
+from ..._core.reliability import distinct_keys
 from ..._structured.weights import LEAST_LONE_ERROR
 from .clusters import Clusters, clustered
 from .existence import Detection, fit_detection, unseen_objects, wanted
@@ -240,7 +242,7 @@ def _votes(chunk: Clusters) -> Votes:
     crowd = chunk.crowd
     marks = np.flatnonzero(crowd.label >= 0)
     cluster = chunk.cluster[marks]
-    keys, choice = np.unique(cluster * crowd.n_classes + crowd.label[marks], return_inverse=True)
+    keys, choice = distinct_keys(cluster * crowd.n_classes + crowd.label[marks])
     worker = crowd.worker[chunk.answer[marks]].astype(np.intp)
     counted = (chunk.real * (chunk.size > 1))[cluster]
     return Votes(worker, choice, counted, *np.divmod(keys, crowd.n_classes))
@@ -350,27 +352,11 @@ def _frame(chunk: Clusters) -> tuple[Floats, Floats]:
 def _sweep(edges: Edges, model: Precision, robust: bool) -> Floats:
     """Moves the centres. Gives for each worker: marks, squared errors, weight, and each edge's shift."""
     chunk = edges.clusters
-    worker, cluster = chunk.crowd.worker[chunk.answer].astype(np.intp), chunk.cluster
-    variance = model.variance[worker]
-    slack = _DEGREES_OF_FREEDOM + edges.variance[cluster] / variance
-    total, squares, shifts = np.zeros(len(chunk.size)), np.zeros(len(worker)), []
-    counted = (chunk.real * (chunk.size > 1))[cluster]
-    for given, bias, centre in zip(edges.given, model.bias, edges.centre, strict=True):
-        x = given - bias[worker]
-        weight = (
-            (_DEGREES_OF_FREEDOM + 1) / (slack + (x - centre[cluster]) ** 2 / variance)
-            if robust
-            else 1
-        )
-        precision = weight / variance
-        mass = chunk.by_cluster(precision)
-        centre[:] = chunk.by_cluster(precision * x) / mass
-        fitted = centre[cluster]
-        squares += weight * (x - fitted) ** 2
-        total += mass
-        shifts.append(np.bincount(worker, counted * (given - fitted), len(bias)))
-    edges.variance[:] = len(shifts) / total
-    # A mark draws its centre towards itself, and so shows only a share of its error.
-    share = np.clip(1 - edges.variance[cluster] / variance, 0.05, 1)
-    rows = (counted * share, counted * squares / len(shifts), counted)
-    return np.array([*(np.bincount(worker, row, len(model.variance)) for row in rows), *shifts])
+    marks = chunk.cluster, chunk.crowd.worker.take(chunk.answer), chunk.real * (chunk.size > 1)
+    sums, freedom = (
+        np.zeros((3 + len(model.bias), len(model.variance))),
+        _DEGREES_OF_FREEDOM * robust,
+    )
+    scratch = np.empty(edges.given.shape), np.zeros((len(chunk.size), 2 * len(model.bias)))
+    kernels.place_edges(*marks, edges.given, *model, freedom, *scratch, *edges[2:], sums)
+    return sums

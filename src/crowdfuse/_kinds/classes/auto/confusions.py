@@ -6,6 +6,7 @@ While the model learns, beliefs are anchored to the vote, so that a class keeps 
 
 from __future__ import annotations
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -69,12 +70,12 @@ def fit_confusions(
     share = 0.0
     if (weight == 1).all() and (sample := tested_tasks(crowd)):
         free = _learned(crowd, engine, chunks, habits, model.sums, np.ones((k, k)), _FREE_ROUNDS)
-        share = independence(sample, free.prior, free.sampler())
+        share = independence(sample, free.prior, free.sampler(), engine)
     else:
         chunks.update(_sweep, *model[1:], np.ones((k, k)))
     # Where one class has over two thirds of the tasks, noise passes for the others and inflates this.
     least_errors = chunks.sum(_expected_errors) * min(3 * (1 - model.prior.max()), 1)
-    if share > 0.001 or crowd.total(n_lone):
+    if share > 0.001 or chunks.sum(_n_lone):
         chunks.update(_mix, posterior, share)
         del posterior
         posterior = chunks.stack(getattr, "belief")
@@ -130,10 +131,12 @@ class _Model(NamedTuple):
 
     def sampler(self) -> Answerer:
         k = len(self.prior)
-        bounds = np.cumsum(self.chances(), axis=1).transpose(1, 0, 2).reshape(k, -1)[:-1]
+        bounds = self.chances().transpose(1, 0, 2)[:-1].reshape(k - 1, -1).copy()
+        for below, row in pairwise(bounds):
+            row += below
 
         def answer(worker: Codes, truth: Array, noise: Floats) -> Array:
-            return (bounds.take(worker * k + truth, axis=1) < noise).sum(axis=0)
+            return (bounds.take(worker * k + truth, axis=1) < noise).sum(axis=0, dtype=np.int32)
 
         return answer
 
@@ -179,7 +182,7 @@ def _started(crowd: Crowd, weight: Floats) -> _Chunk:
 def _checked(chunk: _Chunk) -> Floats:
     """(n_tasks,) how far a task's answers check each other: 0 for one vote, and 1 from two on."""
     crowd, weight, _ = chunk
-    votes = crowd.task_sizes
+    votes = np.diff(crowd.task_start)
     if len(weight):
         votes = task_sums(crowd.task_start, crowd.worker, weight[:, None])[:, 0]
     return np.clip(votes - 1.0, 0, 1)
@@ -223,13 +226,17 @@ def _tempered(chunk: _Chunk, model: _Model, information: Floats, tempering: Temp
     return evidence
 
 
+def _n_lone(chunk: _Chunk) -> int:
+    return n_lone(chunk.crowd)
+
+
 def _expected_errors(chunk: _Chunk) -> float:
     return float(_checked(chunk) @ (1 - confidence_of(chunk.belief, False)))
 
 
 def _mix(chunk: _Chunk, tempered: Floats, share: float) -> int:
     """A lone answer shares its mistakes with no other, and is not tempered."""
-    own = np.where(chunk.crowd.task_sizes > 1, share, 1.0)
+    own = np.where(np.diff(chunk.crowd.task_start) > 1, share, 1.0)
     kernels.mix_rows(own, tempered[chunk.crowd.task_span], chunk.belief)
     return len(own)
 
@@ -260,15 +267,15 @@ class ConfusionPrior:
     def __init__(self, n_workers: int, n_classes: int, sameness: float = 0.0) -> None:
         """`sameness` is the odds that all workers are equally skilled."""
         self._ridge = _SKILL_RIDGE * (1 + sameness)
-        self._odds = np.ones((n_workers, 1))  # exp(skill)
-        self._exp_bias = np.ones((n_workers, n_classes))
+        self._odds = np.ones(n_workers)  # exp(skill)
+        self._exp_bias = np.ones((n_classes, n_workers))  # NumPy is quickest along long rows
         self._crowd: Floats | None = None
         self.anchor = np.eye(n_classes) + 0.1 / n_classes
 
     def added(self, counts: Floats, margins: _Margins) -> Floats:
         """The counts with those of the prior, after one more sweep of Newton steps, or four at first."""
-        (total, given, right, pooled, _), k = margins, counts.shape[1]
-        ones = np.ones(k)
+        total, given = margins.by_class.T.copy(), margins.by_label.T.copy()
+        right, pooled, k = margins.right, margins.pooled, len(total)
         accuracy = (right.sum() + 1 + 1 / k) / (pooled.sum() + 2)
         pooled = pooled + _CROWD_PRIOR * np.where(
             np.eye(k, dtype=bool), accuracy, (1 - accuracy) / (k - 1)
@@ -277,34 +284,34 @@ class ConfusionPrior:
         crowd = pooled / pooled.sum(axis=0) if self._crowd is None else self._crowd
         for _ in range(n_sweeps):
             _, own, _ = self._parts(crowd)
-            slope = right - (total * own) @ ones - self._ridge * np.log(self._odds[:, 0])
-            curvature = (total * own * (1 - own)) @ ones + self._ridge
-            self._odds *= np.exp(np.clip(slope / curvature, -1, 1))[:, None]
+            slope = right - (total * own).sum(axis=0) - self._ridge * np.log(self._odds)
+            curvature = (total * own * (1 - own)).sum(axis=0) + self._ridge
+            self._odds *= np.exp(np.clip(slope / curvature, -1, 1))
 
             inverse, own, off = self._parts(crowd)
-            mean = self._exp_bias * ((total * inverse) @ off.T) + total * own
-            square = self._exp_bias**2 * ((total * inverse**2) @ (off**2).T) + total * own**2
+            mean = self._exp_bias * (off @ (total * inverse)) + total * own
+            square = self._exp_bias**2 * (off**2 @ (total * inverse**2)) + total * own**2
             slope = given - mean - _BIAS_RIDGE * np.log(self._exp_bias)
             self._exp_bias *= np.exp(np.clip(slope / (mean - square + _BIAS_RIDGE) / 2, -1, 1))
 
             inverse, own, off = self._parts(crowd)
-            mean = off * (self._exp_bias.T @ (total * inverse)) + np.diag(
-                np.einsum("wk,wk->k", total, own)
-            )
+            mean = off * (self._exp_bias @ (total * inverse).T) + np.diag((total * own).sum(axis=1))
             crowd = crowd * pooled / (mean + _CROWD_PRIOR * crowd)
             crowd /= crowd.sum(axis=0)
         self._crowd = crowd
         inverse, own, off = self._parts(crowd)
+        liking, inverse, own = (rows.T.copy() for rows in (self._exp_bias, inverse, own))
         given = np.empty(counts.shape)
-        kernels.add_habits(
-            counts, self._exp_bias, off, inverse, own, _LEAST_CHANCE, self.strength, given
-        )
+        kernels.add_habits(counts, liking, off, inverse, own, _LEAST_CHANCE, self.strength, given)
         return given
 
     def _parts(self, crowd: Floats) -> tuple[Floats, Floats, Floats]:
-        """(m[w, l, k] over liking[w, l] off[l, k] for l != k; m[w, k, k]; off), without forming m."""
-        off, own = crowd - np.diag(np.diag(crowd)), self._odds * self._exp_bias * np.diag(crowd)
-        inverse = 1 / (self._exp_bias @ off + own)
+        """(m[w, l, k] over liking[w, l] off[l, k] for l != k; m[w, k, k]; off), by k and w."""
+        off, own = (
+            crowd - np.diag(np.diag(crowd)),
+            self._odds * self._exp_bias * np.diag(crowd)[:, None],
+        )
+        inverse = 1 / (off.T @ self._exp_bias + own)
         return inverse, own * inverse, off
 
 

@@ -46,7 +46,7 @@ def single_labels(
         else "allowed for shared mistakes",
     ]
     posterior = fit.posterior
-    if (n_checked := hard.n_answers - hard.total(n_lone)) < hard.n_answers:
+    if (n_checked := hard.n_answers - engine.split(hard).sum(n_lone)) < hard.n_answers:
         if crowd.history is not None:
             n_checked += crowd.history.evidence[:, 0].sum()
         posterior = hard.each(_with_lone, posterior, n_checked / (n_checked + _UNCHECKED_WORTH))
@@ -172,7 +172,7 @@ def _fit_accuracies(crowd: AnyCrowd, engine: Engine, weight: Floats, tempering: 
             break
     share = 0.0
     if (weight == 1).all() and (sample := tested_tasks(crowd)):
-        share = independence(sample, model.shares, model.answer)
+        share = independence(sample, model.shares, model.answer, engine)
     if is_wide(crowd):
         posterior = crowd.each(_compact, model, tempering, share)
     else:

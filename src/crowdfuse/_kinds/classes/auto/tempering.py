@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ...._base.backend import kernels
-from ...._base.groups import task_sums
+from ...._base.groups import group_by, task_sums
 from ...._base.types import Array, Codes, Floats
 from ...._core.crowd import AnyCrowd, Crowd
+from ...._core.engine import Engine
 from ..inference.crowds import gathered, thinned
 from ..inference.keyed_random import structure_keys
 
@@ -45,7 +46,7 @@ def tested_tasks(crowd: AnyCrowd) -> Crowd | None:
     return sample if sample.n_tasks >= _TASKS_TO_PASS / 10 else None
 
 
-def independence(sample: Crowd, prior: Floats, answer: Answerer) -> float:
+def independence(sample: Crowd, prior: Floats, answer: Answerer, engine: Engine) -> float:
     """The weight, from 0 to 1, of the belief that workers err independently.
 
     The answers' agreement is compared with that of replicas from the model: the same workers on the
@@ -54,15 +55,21 @@ def independence(sample: Crowd, prior: Floats, answer: Answerer) -> float:
     """
     task_key, worker_key = structure_keys(sample)  # the draws must not depend on the rows' order
     by_task, task = np.argsort(task_key).argsort(), sample.task
-    by_answer = np.lexsort((sample.label, worker_key[sample.worker], by_task[task])).argsort()
+    by_answer = _ranks(
+        sample.label, np.unique(worker_key, return_inverse=True)[1][sample.worker], by_task[task]
+    )
     random, bounds = np.random.default_rng(0), np.cumsum(prior)[:-1]
-    replicas = []
-    for _ in range(np.clip(_DRAWS // sample.n_answers, 8, 40)):
-        truth = np.searchsorted(bounds, random.random(sample.n_tasks))[by_task]
-        label = answer(sample.worker, truth[task], random.random(sample.n_answers)[by_answer])
-        replicas.append(_agreement(sample, label.astype(np.int32)))
-    n, expected = len(replicas), np.mean(replicas, axis=0)
-    noise = (np.array(replicas) - expected).reshape(-1, 3)
+
+    def replica(noise: Floats) -> Floats:
+        truth = np.searchsorted(bounds, noise[: sample.n_tasks]).take(by_task).take(task)
+        label = answer(sample.worker, truth, noise[sample.n_tasks :].take(by_answer))
+        return _agreement(sample, label.astype(np.int32))
+
+    n = np.clip(_DRAWS // sample.n_answers, 8, 40)
+    draws = (random.random(sample.n_tasks + sample.n_answers) for _ in range(n))
+    replicas = np.array([*(engine.map if n == 8 else map)(replica, draws)])
+    expected = replicas.mean(axis=0)
+    noise = (replicas - expected).reshape(-1, 3)
     cov = noise.T @ noise / (n - 1) * (1 + 1 / n) + 1e-9 * np.eye(3)
     excess = (_agreement(sample, sample.label) - expected).sum(axis=0)
     # The last two as standard scores given the first.
@@ -73,8 +80,18 @@ def independence(sample: Crowd, prior: Floats, answer: Answerer) -> float:
     return float(odds / (1 + odds))
 
 
+def _ranks(*keys: Array) -> Array:
+    """Each row's place under `np.lexsort`, by counting sorts, as the keys are small."""
+    order = np.arange(len(keys[0]))
+    for key in keys:
+        order = order.take(group_by(key.take(order).astype(np.int32), key.max() + 1)[1])
+    ranks = np.empty_like(order)
+    ranks[order] = np.arange(len(order))
+    return ranks
+
+
 def _small_sizes(crowd: Crowd) -> Array:
-    return np.minimum(crowd.task_sizes, 4).astype(np.int8)
+    return np.concatenate([np.minimum(run.task_sizes, 4).astype(np.int8) for run in crowd.runs()])
 
 
 def _agreement(crowd: Crowd, label: Codes) -> Floats:

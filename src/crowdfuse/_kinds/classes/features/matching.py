@@ -25,7 +25,7 @@ from .network import (
 from .task_space import TaskPrior
 
 _LEAST_VARIANCE, _MOST_VARIANCE = 1e-4, 25.0
-_PRIOR_EVERY = 4  # iterations between updates of the tasks' class priors, and of the curvature
+_PRIOR_EVERY = 4  # iterations between updates of the tasks' class priors
 _LONGEST_STEP = 3.0  # in log-odds; Newton's method overshoots where the curvature is slight
 
 
@@ -92,7 +92,7 @@ class Matching(MatchingBase):
         convergence = Convergence(engine, self.name, self.max_iter, self.tol)
         y = terms.y(weights)[:m]
         for step in convergence:
-            curved = step < _PRIOR_EVERY or step % _PRIOR_EVERY == 0  # later it hardly changes
+            curved = (step + 1).bit_count() == 1  # ever more seldom, as it changes ever less
             value, of_y, new = chunks.sum(moments, x, y, curved)
             if curved:
                 hessian, diagonal = new, terms.curvature(np.einsum("wii->wi", new))

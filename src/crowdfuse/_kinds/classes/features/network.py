@@ -101,11 +101,7 @@ class Chunk(NamedTuple):
     agreement: Floats  # (n_answers,) r: the posterior of the answer's own class
     odds: Floats  # (n_answers,) exp(g) at the last E-step, or before any 1
     posterior: Floats  # (n_tasks, n_classes)
-
-    @property
-    def cells(self) -> CellChunk:
-        """Each answer is a cell of its own."""
-        return CellChunk(self.crowd, np.arange(len(self.task), dtype=np.int32))
+    cells: CellChunk  # each answer is a cell of its own
 
 
 class Slopes(NamedTuple):
@@ -120,9 +116,9 @@ def split_answers(crowd: AnyCrowd, engine: Engine, width: int) -> Chunks[Chunk]:
 
 def _started(crowd: Crowd) -> Chunk:
     shares = start_shares(crowd)
-    return Chunk(
-        crowd, crowd.task, shares[crowd.task, crowd.label], np.ones(crowd.n_answers), shares
-    )
+    cells = CellChunk(crowd, np.arange(crowd.n_answers, dtype=np.int32))
+    own = shares.take(crowd.task * np.int64(crowd.n_classes) + crowd.label)
+    return Chunk(crowd, crowd.task, own, np.ones(crowd.n_answers), shares, cells)
 
 
 def odds_of(chunk: Chunk, x: Floats, y: Floats, out: Floats | None = None) -> Floats:

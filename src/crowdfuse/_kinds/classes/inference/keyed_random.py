@@ -15,7 +15,10 @@ from .crowds import votes_of
 def answer_keys(crowd: Crowd) -> Array:
     """uint64 keys of what each answer says."""
     vote_start, vote = votes_of(crowd)
-    return key_totals(vote_start, mix(2 * crowd.label.astype(np.uint64) + (vote > 0)))
+    return key_totals(
+        vote_start,
+        mix(np.arange(2 * crowd.n_classes, dtype=np.uint64)).take(2 * crowd.label + (vote > 0)),
+    )
 
 
 def key_totals(start: Offsets, keys: Array) -> Array:

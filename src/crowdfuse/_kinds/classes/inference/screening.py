@@ -260,6 +260,14 @@ def _mass(_: Crowd, proba: Floats) -> Floats:
 
 def _lift(crowd: Crowd, proba: Floats, odds: Floats, base: Floats) -> Floats:
     """By worker, the others' belief in each answer beyond its base rate, and its square."""
-    own = proba[crowd.task_span][crowd.task, crowd.label]
-    lift = own / np.maximum(own + (1 - own) * odds[crowd.worker], 1e-300) - base[crowd.label]
+    rows, task = proba[crowd.task_span], crowd.task
+    is_plain = isinstance(rows, np.ndarray)
+    own = (
+        rows.take(task * np.int64(crowd.n_classes) + crowd.label)
+        if is_plain
+        else rows[task, crowd.label]
+    )
+    lift = own / np.maximum(own + (1 - own) * odds.take(crowd.worker), 1e-300) - base.take(
+        crowd.label
+    )
     return np.array([crowd.by_worker(lift), crowd.by_worker(lift**2)])

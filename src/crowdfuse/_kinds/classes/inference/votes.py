@@ -41,7 +41,7 @@ def label_counts(crowd: Crowd) -> Array:
 
 def n_lone(crowd: Crowd) -> int:
     """Tasks with one answer."""
-    return int(np.count_nonzero(crowd.task_sizes == 1))
+    return int(np.count_nonzero(np.diff(crowd.task_start) == 1))
 
 
 def vote_counts(crowd: Crowd, weight: Floats | None = None, vote: int = 1) -> Floats:

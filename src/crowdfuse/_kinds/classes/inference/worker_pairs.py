@@ -127,7 +127,7 @@ class _Bin(NamedTuple):
 
 def _binned(crowd: Crowd, code: Codes, largest: int, runs: list[slice]) -> Iterator[_Bin]:
     answers = crowd.task_start, crowd.worker, crowd.label, code, np.empty(2 * largest + 2, np.int32)
-    kernels.bin_pairs(*answers, sizes := np.ones(len(code), np.int64), code[:0].copy())
+    kernels.bin_pairs(*answers, sizes := np.zeros(len(code), np.int64), code[:0].copy())
     records = np.empty((start := offsets(sizes))[-1], np.int32)
     kernels.bin_pairs(*answers, start[:-1].copy(), records)
     for run in runs:

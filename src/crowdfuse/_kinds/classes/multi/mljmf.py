@@ -14,11 +14,12 @@ from ...._base.params import Count, NonNegative, Steps
 from ...._base.types import Array, Codes, Floats, Offsets
 from ...._core.chunks import PerTask, Tally, added
 from ...._core.crowd import AnyCrowd, Crowd
-from ...._core.engine import Convergence, Engine
+from ...._core.engine import Convergence, Engine, in_threads
 from ...._core.estimator import Estimate
 from ..inference.crowds import ClassMethod, gathered, gathered_rows, is_multi_label
 from ..inference.keyed_random import task_keys, worker_keys
 from ..inference.links import expit
+from ..inference.rows import row_spans
 from ..inference.votes import largest_within, vote_counts
 from .ballots import Ballots, Silence, has_gaps
 from .cut import label_logits
@@ -197,6 +198,7 @@ class _Block(NamedTuple):
     votes: Votes  # the distinct answers
     pair_start: Offsets
     affinity: Floats
+    largest: int  # of the tasks, in answers
     u: Floats  # (n_answers, k)
 
 
@@ -223,7 +225,9 @@ def _cut_blocks(chunk: Crowd, tick_rows: Floats, squares: Squares | None) -> lis
         pairs = pair_start[part.first_task : part.first_task + part.n_tasks + 1]
         near = affinity[pairs[0] : pairs[-1]]
         u = (ticks.dot(tick_rows) + 0.05).take(pattern, axis=0)
-        blocks.append(_Block(part, pattern, votes, pairs - pairs[0], near, u))
+        blocks.append(
+            _Block(part, pattern, votes, pairs - pairs[0], near, part.task_sizes.max(initial=0), u)
+        )
     return blocks
 
 
@@ -260,14 +264,14 @@ def _sweep(
     table = np.ascontiguousarray(np.vstack([basis.T, base * basis.sum(axis=1)]))
     plus, minus = signed_parts((basis @ basis.T).ravel())
     shared = weight, scale, table, plus, minus if minus.any() else minus[:0], beta
-    largest = max(block.crowd.task_sizes.max(initial=0) for block in blocks)
+    largest = max(block.largest for block in blocks)
     by_pattern = np.empty((2, k * max(len(block.votes.norms) for block in blocks)))
     scratch = *by_pattern, *np.empty((2, largest * k)), np.empty(largest), np.empty((2, k))
     by_worker = np.zeros((len(weight), k + 2))
     xtu = np.zeros((c + 1, k))
     utu = np.zeros((k, k))
     sweep = (kernels if k < _BLAS_RANK else numpy_kernels).sweep_answers
-    for crowd, pattern, votes, pair_start, affinity, u in blocks:
+    for crowd, pattern, votes, pair_start, affinity, _, u in blocks:
         answers = crowd.task_start, crowd.worker, pattern, *votes[:3], pair_start, affinity
         sweep(*answers, *shared, *scratch, u.ravel(), by_worker, xtu, utu.ravel(), k)
     return _Sums(_Moments(xtu[:c] + base * xtu[c], utu), by_worker)
@@ -336,7 +340,17 @@ def _kept_less_dropped(_: Crowd, score: Floats, logit: Floats) -> Array:
     return 2 * kept - every
 
 
-def _probabilities(_: Crowd, score: Floats, n_votes: Floats, scale: Scale, cut: float) -> Floats:
-    lead = score - cut
-    lead /= np.where(lead > 0, 1 - cut, 1 + cut)  # -1 and 1 stay where they are
-    return expit(scale.logits(lead, n_votes))
+def _probabilities(
+    crowd: Crowd, score: Floats, n_votes: Floats, scale: Scale, cut: float
+) -> Floats:
+    proba = np.empty(score.shape)
+
+    def fill(tasks: slice) -> None:
+        lead = score[tasks] - cut
+        lead *= 1 / (1 + cut) + (lead > 0) * (
+            1 / (1 - cut) - 1 / (1 + cut)
+        )  # -1 and 1 stay where they are
+        proba[tasks] = expit(scale.logits(lead, n_votes[tasks]))
+
+    in_threads(fill, row_spans(*score.shape))
+    return proba

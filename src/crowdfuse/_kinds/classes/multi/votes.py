@@ -8,11 +8,11 @@ from typing import Any, Literal, NamedTuple, Self
 import numpy as np
 
 from ...._base.backend import kernels
-from ...._base.groups import group_by, key_sums, offsets, owners, spans, taken
+from ...._base.groups import group_by, key_sums, numbered, offsets, owners, spans, taken
 from ...._base.types import Array, Codes, Floats, Offsets
 from ...._core.chunks import Largest, PerTask
 from ...._core.crowd import AnyCrowd, Crowd, WorkerGroup
-from ...._core.engine import SERIAL, Engine
+from ...._core.engine import SERIAL, Engine, in_threads
 from ..inference.crowds import votes_of
 
 _EXACT_BITS, _EXACT_TRITS = 53, 33  # digits that a float holds, in bases 2 and 3
@@ -50,14 +50,14 @@ class Votes(NamedTuple):
         """Each answer's row among the distinct answers, and those. With many labels, all are kept."""
         if self.n_labels > _EXACT_TRITS:
             return np.arange(len(self.norms), dtype=np.int32), self
-        key = self._numbers(3, np.abs(self.value) + (self.value < 0))
-        key = key.astype(np.min_scalar_type(3**self.n_labels))  # short keys sort by radix
-        _, first, pattern = np.unique(key, return_index=True, return_inverse=True)
+        keys, pattern = numbered(self._numbers(3, np.abs(self.value) + (self.value < 0)))
+        first = np.empty(len(keys), np.intp)  # any of the answers that are equal
+        first[pattern] = np.arange(len(pattern))
         start = offsets(self.start[first + 1] - self.start[first])
         row = owners(start)
         entry = np.arange(len(row)) + (self.start[first] - start[:-1])[row]
         columns = self.label[entry], self.value[entry], self.base, self.n_labels
-        return pattern.astype(np.int32), type(self)(start, *columns, row, self.norms[first])
+        return pattern, type(self)(start, *columns, row, self.norms[first])
 
     def _numbers(self, radix: int, digit: Array) -> Offsets:
         """Each answer as a number, with a digit for each label."""
@@ -153,7 +153,9 @@ def task_affinities(
         groups = crowd.changed(Crowd.without_crowded, largest_task).worker_groups()
         found = groups.exchange(len(crowd.parts), _products_by_part, list, kind, largest_task)
         squares = crowd.each(_placed, found, largest_task)
-    return crowd.each(_affinities, squares, *_norms(crowd, squares, kind), least)
+    return crowd.each(
+        _affinities, squares, *_norms(crowd, squares, kind), least, isinstance(crowd, Crowd)
+    )
 
 
 def similarity_matrix(crowd: Crowd, kind: Similarity, engine: Engine) -> Floats:
@@ -222,13 +224,18 @@ def _own_products(crowd: Crowd, squares: Squares, centred: bool) -> tuple[Larges
 
 
 def _affinities(
-    crowd: Crowd, squares: Squares, mean: Floats, scale: Floats, least: float
+    crowd: Crowd, squares: Squares, mean: Floats, scale: Floats, least: float, in_place: bool
 ) -> Squares:
-    out = np.empty(len(squares.values))
-    kernels.products_to_affinities(
-        crowd.task_start, squares.start, crowd.worker, squares.values, mean, scale, least, out
-    )
-    return Squares(squares.start, out)
+    """Parts are not changed `in_place`, as a cluster may run a task again."""
+    values = squares.values if in_place else squares.values.copy()
+
+    def convert(run: slice) -> None:
+        part, start = crowd.tasks_in(run), squares.start[run.start : run.stop + 1]
+        layout, own = (part.task_start, start - start[0], part.worker), values[start[0] : start[-1]]
+        kernels.products_to_affinities(*layout, mean, scale, least, own)
+
+    in_threads(convert, spans(squares.start, 1 + len(values) // _PAIRS_PER_CALL))
+    return Squares(squares.start, values)
 
 
 # A pair's product needs all its shared tasks at once. So where the crowd lies in parts, tasks travel
