@@ -1,6 +1,7 @@
 """The default's speed beside DuckDB's vote, crowd-kit and an earlier release, as medians of runs in turn."""
 
 import argparse
+import math
 import statistics
 import subprocess
 import sys
@@ -11,22 +12,28 @@ from functools import partial
 from pathlib import Path
 
 import pandas as pd
-import pyarrow as pa
-from crowdkit.aggregation import DawidSkene
-from matplotlib.figure import Figure
-from pyarrow import csv
 
 import crowdfuse as cf
+from bench import jobs
 from bench.crowds import frame, repeated, table
 from bench.exports import EXPORTS, write_export
+from bench.jobs import saved
 from bench.papers.common import frame as read_frame
+from bench.peak import peak_megabytes
+from crowdfuse._base.backend import use_backend
 
 MILLION = 1_000_000
 VOTE = """import sys, duckdb
-duckdb.sql(f'''copy (select task, mode(label) as label from read_csv('{sys.argv[1]}', all_varchar=true)
-group by task) to '{sys.argv[2]}' ''')"""
+rows = f"'{sys.argv[1]}'" if sys.argv[1].endswith(".parquet") else f"read_csv('{sys.argv[1]}', all_varchar=1)"
+duckdb.sql(f"copy (select task, mode(label) as label from {rows} group by task) to '{sys.argv[2]}'")"""
 KIT = """import sys, pandas; from crowdkit.aggregation import DawidSkene
 DawidSkene().fit_predict(pandas.read_csv(sys.argv[1], dtype=str)).to_csv(sys.argv[2])"""
+MATCHING = """import sys, time, crowdfuse as cf; from pyarrow.parquet import read_table
+answers, tasks, features = cf.read(sys.argv[1]), *map(read_table, sys.argv[2:])
+for _ in range(2):
+    started = time.perf_counter()
+    cf.aggregate(answers, "matching", tasks=tasks, worker_features=features, max_iter=20, tol=0).tasks
+print(time.perf_counter() - started)"""
 
 
 def medians(n_runs, *sides):
@@ -58,89 +65,138 @@ def peer(code, path):
     return process(sys.executable, "-c", code, path, path.with_name("p.csv"))
 
 
-def saved(rows, folder):
-    if pa.types.is_list(rows["label"].type):
-        rows = cf.read(rows).to_arrow()
-    csv.write_csv(rows, folder / "answers.csv", csv.WriteOptions(quoting_style="none"))
-    return folder / "answers.csv"
+def labels(data, *method, **options):
+    return lambda: cf.aggregate(data, *method, **options).tasks
+
+
+def beside_duckdb(work, path, args):
+    ours, vote = medians(args.runs, command(path), peer(VOTE, path))
+    show(work, ours, vote, "DuckDB's vote")
+    return ours, vote
+
+
+def beside_release(work, path, args, *options):
+    sides = command(path, *options), command(path, *options, python=args.release)
+    show(work, *medians(args.runs, *sides), "the release")
 
 
 def plot(seconds, path):
+    from matplotlib.figure import Figure
+
     axes = Figure(figsize=(6.5, 3.8), layout="constrained").subplots()
     options = {"xlabel": "answers", "ylabel": "seconds, from CSV to CSV", "grid": True}
     pd.DataFrame(seconds).T.plot(ax=axes, loglog=True, style=["o-", "s--", "^--"], **options)
     axes.figure.savefig(path, dpi=90)
 
 
-def exports(folder, release):
-    """100 MB of each, read once by a whole process."""
-    for name in EXPORTS:
-        code = f"import crowdfuse; crowdfuse.read({str(write_export(folder / name, 10**8))!r})"
-        sides = (process(python, "-c", code) for python in (sys.executable, release))
-        show(f"reading {name}", *medians(1, *sides), "the release")
-
-
-def main(folder):
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=5)
-    parser.add_argument("--data", type=Path, help="the public sets, for real crowds")
-    parser.add_argument("--release", help="the Python of an environment with an earlier release")
-    parser.add_argument(
-        "--plot", type=Path, help="also time crowd-kit's whole process, and draw here"
-    )
-    args = parser.parse_args()
-    timed, seconds = partial(medians, args.runs), {}
-    for n in (10_000, 100_000, MILLION, 5 * MILLION):
-        path = saved(table(n), folder)
-        ours, vote = timed(command(path), peer(VOTE, path))
-        show(f"the command, {n:,} answers", ours, vote, "DuckDB's vote")
+def sizes(folder, args):
+    seconds, peaks = {}, {}
+    for n in (10_000, 100_000, MILLION, 5 * MILLION, 20 * MILLION):
+        path = saved(table(n), folder / f"{n}.csv")
+        ours, vote = beside_duckdb(f"the command, {n:,} answers", path, args)
         kit = medians(1, peer(KIT, path))[0] if args.plot and n <= MILLION else None
         seconds[n] = {
             "crowdfuse": ours,
             "DuckDB's plain vote": vote,
             "crowd-kit's Dawid-Skene": kit,
         }
+        line = ["aggregate", str(path), "-o", str(folder / "o.csv")]
+        peaks[n] = peak_megabytes(f"from crowdfuse._cli import run; run({line!r})")
+    print(f"peak {peaks[n]:,.0f} MB, {(peaks[n] - peaks[10_000]) * 1e6 / n:.0f} bytes an answer")
     if args.plot:
         plot(seconds, args.plot)
-    path = saved(table(MILLION), folder)
-    show(
-        "--method majority",
-        *timed(command(path, "--method", "majority"), peer(VOTE, path)),
-        "DuckDB's vote",
-    )
-    if args.release:
-        more = "--workers", folder / "w.csv", "--report", folder / "r.html"
-        sides = command(path, *more), command(path, *more, python=args.release)
-        show("--workers and --report", *timed(*sides), "the release")
-        for n, k in ((MILLION, 10), (10_000, 1000)):
-            path = saved(table(n, k, multi_label=True), folder)
-            sides = command(path), command(path, python=args.release)
-            show(
-                f"label sets, {n:,} answers, {k:,} labels",
-                *medians(3 if k == 10 else 1, *sides),
-                "the release",
-            )
-        exports(folder, args.release)
-    for name in ("adult", "trec", "sp") if args.data else ():
-        path = saved(
-            repeated(read_frame(args.data / "single" / name / "answers.csv"), MILLION), folder
-        )
-        show(
-            f"the command, {name} repeated",
-            *timed(command(path), peer(VOTE, path)),
-            "DuckDB's vote",
-        )
 
-    def labels(data):
-        return lambda: cf.aggregate(data).tasks
+
+def files(folder, args):
+    n = 5 * MILLION
+    path = jobs.saved_as_exported(table(n), folder / "uuid.csv")
+    beside_duckdb("UUIDs, quotes and CR LF", path, args)
+    beside_duckdb("Parquet", saved(table(n), folder / "answers.parquet"), args)
+    beside_duckdb("20 classes", saved(table(n, 20), folder / "20.csv"), args)
+    for name in ("adult", "trec", "sp") if args.data else ():
+        rows = repeated(read_frame(args.data / "single" / name / "answers.csv"), n)
+        beside_duckdb(f"{name} repeated", saved(rows, folder / f"{name}.csv"), args)
+
+
+def frames(folder, args):
+    from crowdkit.aggregation import BinaryRelevance, DawidSkene
+
+    def on_numpy(work):
+        with use_backend("numpy"):
+            work()
 
     data = frame(MILLION)
     sides = labels(data), lambda: DawidSkene().fit_predict(data)
     show("aggregate(frame)", *medians(3, *sides), "crowd-kit's Dawid-Skene")
-    show("200 classes", *timed(labels(frame(MILLION, 200)), labels(data)), "5 classes")
+    mljmf = labels(frame(MILLION, 10, multi_label=True), "mljmf", max_iter=20, tol=0)
+    show("mljmf", *medians(3, mljmf, partial(on_numpy, mljmf)), "the NumPy backend")
+    data = frame(200_000, 10, multi_label=True)
+    per_label = BinaryRelevance(DawidSkene(n_iter=20, tol=-math.inf))
+    sides = labels(data, "mljmf", max_iter=20, tol=0), lambda: per_label.fit_predict(data)
+    show("mljmf, 200,000 answers", *medians(3, *sides), "crowd-kit's Dawid-Skene per label")
+
+
+def shapes(folder, args):
+    """Widths on both sides of those that the kernels have copies for."""
+    usual = frame(MILLION)
+    ids = usual["task"].unique()
+    with_text = labels(usual, tasks={"task": ids, "text": jobs.corpus(len(ids))})
+    show("text that does not help", *medians(args.runs, with_text, labels(usual)), "no text")
+    for k in (7, 8, 9, 20, 200):
+        sides = labels(frame(MILLION, k)), labels(usual)
+        show(f"{k} classes", *medians(args.runs, *sides), "5 classes")
+    sides = (labels(table(MILLION, k, multi_label=True)) for k in (11, 10))
+    show("sets of 11 labels", *medians(args.runs, *sides), "10 labels")
+
+
+def kinds(folder, args):
+    more = "--workers", folder / "w.csv", "--report", folder / "r.html"
+    path = saved(table(MILLION), folder / "labels.csv")
+    beside_release("--workers and --report", path, args, *more)
+    path = saved(table(MILLION, 10, multi_label=True), folder / "sets.csv")
+    beside_release("label sets", path, args)
+    for make in (jobs.numbers, jobs.comparisons):
+        beside_release(make.__name__, saved(make(MILLION), folder / f"{make.__name__}.csv"), args)
+    for kind, make in {"text": "text_crowd", "spans": "span_crowd", "boxes": "box_crowd"}.items():
+        rows = jobs.of_parts(getattr(cf.simulate, make), 200_000)
+        path = saved(rows, folder / f"{kind}.csv")
+        beside_release(f"{kind}, 200,000 answers", path, args, "--kind", kind)
+
+    answers, *side = jobs.with_topics(MILLION)
+    paths = [folder / f"{name}.parquet" for name in ("topical", "tasks", "features")]
+    for rows, path in zip([answers.to_arrow(), *side], paths, strict=True):
+        saved(rows, path)
+    sides = [process(python, "-c", MATCHING, *paths) for python in (sys.executable, args.release)]
+    times = [[float(side().stdout) for side in sides] for _ in range(args.runs)]
+    show("matching", *map(statistics.median, zip(*times, strict=True)), "the release")
+
+
+def exports(folder, args):
+    """100 MB of each, read once by a whole process."""
+    for name in EXPORTS:
+        code = f"import crowdfuse; crowdfuse.read({str(write_export(folder / name, 10**8))!r})"
+        sides = (process(python, "-c", code) for python in (sys.executable, args.release))
+        show(f"reading {name}", *medians(1, *sides), "the release")
+
+
+def main():
+    groups = {group.__name__: group for group in (sizes, files, frames, shapes, kinds, exports)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=groups, default=groups)
+    parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--data", type=Path, help="the public sets, for real crowds")
+    parser.add_argument("--release", help="the Python of an environment with an earlier release")
+    parser.add_argument("--keep", type=Path, help="a folder in which to leave the files")
+    parser.add_argument(
+        "--plot", type=Path, help="also time crowd-kit's whole process, and draw here"
+    )
+    args = parser.parse_args()
+    warnings.simplefilter("ignore")
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in args.only:
+            if args.release or name not in ("kinds", "exports"):
+                groups[name](args.keep or Path(scratch), args)
 
 
 if __name__ == "__main__":
-    warnings.simplefilter("ignore")
-    with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch))
+    main()

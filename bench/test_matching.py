@@ -2,10 +2,10 @@
 
 from functools import cache
 
-import numpy as np
 import pytest
 
 import crowdfuse as cf
+from bench.jobs import corpus, with_topics
 from crowdfuse._base.backend import use_backend
 from crowdfuse._core.engine import running
 from crowdfuse._read.side import with_side
@@ -16,13 +16,7 @@ SWEEPS = 20
 
 @cache
 def answers_with_topics(n_answers):
-    """Topic shares are given, so that this times the fit and not the tokeniser."""
-    made = cf.simulate.topical_crowd(
-        n_answers // 5, max(n_answers // 500, 10), 3, 5, words_per_text=1
-    )
-    shares = np.random.default_rng(0).dirichlet(np.full(6, 0.2), len(made.tasks))
-    tasks = {"task": made.tasks["task"], **{f"topic{z}": shares[:, z] for z in range(6)}}
-    return with_side(made.answers, tasks, made.worker_features)
+    return with_side(*with_topics(n_answers))
 
 
 @pytest.mark.parametrize("backend", [cf.backend(), "numpy"], ids=["compiled", "numpy"])
@@ -45,13 +39,6 @@ def test_auto_with_text(timed, size, text):
         answers = with_side(answers, {"task": answers.task_ids, "text": corpus(n_tasks)})
     result = timed("auto with task text that does not help", lambda: cf.aggregate(answers))
     assert ("did not help" in result._estimate.description) == text
-
-
-@cache
-def corpus(n_texts):
-    """Ten words a text from a Zipf vocabulary, so that most pairs are rare, as in real text."""
-    words = np.random.default_rng(0).zipf(1.2, (n_texts, 10)) % (n_texts // 4)
-    return [" ".join(f"w{word}" for word in row) for row in words]
 
 
 def test_topic_sweeps(timed, size):
