@@ -135,6 +135,25 @@ def test_labels_import_no_other_kind(tmp_path, call, has_methods):
     assert ("_kinds.classes.single.dawid_skene" in loaded) == has_methods
 
 
+@pytest.mark.once
+def test_the_default_command_imports_only_what_is_pinned(tmp_path):
+    """Every module costs start-up time. Import a new one on use, or else add it to start_up.txt."""
+    photos = Path(__file__).parents[1] / "examples/photos.csv"
+    program = (
+        "import os, sys; from crowdfuse._cli import main; before = set(sys.modules)\n"
+        "os._exit = lambda status: print(status, *set(sys.modules) - before)\n"
+        "main()"
+    )
+    line = [sys.executable, "-c", program, "aggregate", photos, "-o", tmp_path / "labels.csv"]
+    status, *loaded = subprocess.run(line, capture_output=True, text=True).stdout.split()
+    assert status == "0"
+    ours = {name for name in loaded if re.match(r"crowdfuse\.(?!_kernels)", name)}
+    assert ours == set(Path(__file__).with_name("start_up.txt").read_text().split())
+    libraries = {name.split(".")[0] for name in loaded if name[0] != "_"} - sys.stdlib_module_names
+    of_arrow = {"cloudpickle", "cython_runtime", "dateutil", "pytz"}  # if they are installed
+    assert libraries - of_arrow == {"crowdfuse", "numpy", "pyarrow"}
+
+
 def test_the_lists_name_what_they_load():
     assert [load(place).name for place in METHODS.values()] == list(METHODS)
     assert [load(place).name for place in RANKERS.values()] == list(RANKERS)

@@ -11,7 +11,9 @@ from ..._base.errors import shown
 from ..._base.groups import mix, offsets, owners
 from ..._base.lazy import sparse
 from ..._base.types import Array, Floats
+from ..._core.chunks import added
 from ..._core.crowd import AnyCrowd, Crowd
+from ..._core.engine import in_threads
 from ..._core.reliability import alpha_from_terms, cohen, effective_sample_size, squared_terms
 from ..._data.answers import AnyAnswers
 from ..._data.findings import Agreement
@@ -137,7 +139,9 @@ def _ratio_slopes(m: Margins, weight: float) -> Slopes:
 
 
 def _variances(crowd: Crowd, figures: list[Slopes], each: Slopes) -> Floats:
-    return np.sum([variances(_cells(run), figures, each) for run in crowd.runs()], axis=0)
+    return added(
+        in_threads(lambda run: np.asarray(variances(_cells(run), figures, each)), crowd.runs())
+    )
 
 
 def _cells(crowd: Crowd) -> Cells:
@@ -153,6 +157,10 @@ def _cells(crowd: Crowd) -> Cells:
 
 
 def _sums(crowd: Crowd) -> _Sums:
+    return added(in_threads(_run_sums, crowd.runs()))
+
+
+def _run_sums(crowd: Crowd) -> _Sums:
     k, sizes = crowd.n_classes, crowd.task_sizes
     _, label, yes, n, all_vote = _cells(crowd)
     if all_vote is None:

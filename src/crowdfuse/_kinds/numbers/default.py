@@ -11,7 +11,7 @@ from ..._base.lazy import special
 from ..._base.types import Array, Floats
 from ..._core.chunks import Chunks, PerTask, Tally, added
 from ..._core.crowd import AnyCrowd, Crowd
-from ..._core.engine import Engine
+from ..._core.engine import Engine, in_threads
 from ..._core.estimator import Estimate
 from ..._core.gold_sample import DOUBTFUL, EASY, LEVEL, Z, standing
 from .habits import Standardised, WorkerModel, fit_workers, modelled
@@ -311,7 +311,7 @@ def _with_ties(crowd: Crowd, rows: Floats, scale: Scale, ties: Ties) -> Floats:
 
 
 def _counts(crowd: Crowd, lowest: float, highest: float) -> _Counts:
-    return added(_run_counts(run, lowest, highest) for run in crowd.runs())
+    return added(in_threads(_run_counts, crowd.runs(), lowest, highest))
 
 
 def _run_counts(crowd: Crowd, lowest: float, highest: float) -> _Counts:
