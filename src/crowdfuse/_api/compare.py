@@ -24,6 +24,8 @@ from .evaluate import Scoring, result_scoring
 from .functions import either, estimator, reading_options
 from .questions import gold_of_one, own_tasks, read_each
 
+_MOST_RESAMPLED = 10_000  # tasks
+
 
 def compare(
     answers: Any,
@@ -133,13 +135,18 @@ def compare(
 
 
 def _with_intervals(scoring: Scoring, n_resamples: int, seed: int) -> dict[str, float]:
-    """Every method gets the same resamples of the tasks."""
+    """Every method gets the same resamples of the tasks.
+
+    Those of a large job are smaller than it is, and their spread is scaled down to its size.
+    """
     n, random = scoring.n_tasks, np.random.default_rng(seed)
-    scores = scoring.of(slice(None))
-    resampled = [scoring.of(random.integers(n, size=n)) for _ in range(n_resamples)]
+    scores, m = scoring.of(slice(None)), min(n, _MOST_RESAMPLED)
+    resampled = [scoring.scores(random.integers(n, size=m)) for _ in range(n_resamples)]
     row = {"n_tasks": scores.pop("n_tasks")}
     for name, value in scores.items():
-        values = [sample[name] for sample in resampled if not np.isnan(sample[name])]
-        low, high = np.percentile(values or [np.nan], [2.5, 97.5])
+        values = [sample[name] for sample in resampled if not np.isnan(sample[name])] or [np.nan]
+        low, high = ends = np.percentile(values, [2.5, 97.5])
+        if m < n:
+            low, high = value + (ends - np.mean(values)) * np.sqrt(m / n)
         row |= {name: value, f"{name}_low": float(low), f"{name}_high": float(high)}
     return row

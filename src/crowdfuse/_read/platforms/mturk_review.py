@@ -6,14 +6,17 @@ import csv
 import io
 import re
 from collections.abc import Collection, Mapping, Sequence
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
 
 from ..._base.errors import InputError
-from ..._base.lazy import pa
+from ..._base.lazy import pa, pc
+from ..._base.memory import collector_paused
 from ..._base.types import Array, Floats, Mask
 from ..._data.account import Origin
+from ..._data.columns import dictionary
 from ..._data.inputs import text_column
 from ..._data.names import plain_name, words_of
 from ..._data.rows import Options
@@ -37,8 +40,9 @@ _AUTOMATIC = re.compile(
 
 
 class Batch:
-    """`rows` all have the length of `names`, which include Approve and Reject."""
+    """It has a column of text for each of the `names`, which include Approve and Reject."""
 
+    @collector_paused()
     def __init__(self, source: Any, encoding: str | None = None) -> None:
         if not is_file(source):
             raise InputError("review takes the CSV file of an MTurk batch, as a path or a stream")
@@ -56,25 +60,33 @@ class Batch:
                 raise InputError(
                     f"{self.name}: is not the results of an MTurk batch: it has no column {missing[0]}"
                 )
-            width, self.rows = len(self.names), []
+            width, rows = len(self.names), []
             self.names += [name for name in _DECISIONS if self._place(name) is None]
             for row in filter(None, lines):
-                if any(row[width:]):
+                if len(row) > width and any(row[width:]):
                     raise csv.Error("has more cells than the header")
-                # MTurk ends its rows before Approve and Reject.
-                self.rows.append(row[:width] + [""] * (len(self.names) - min(len(row), width)))
+                rows.append(row)
         except csv.Error as error:
             raise InputError(f"{self.name}, line {lines.line_num}: {error}") from None
         finally:
             csv.field_size_limit(limit)
+        # MTurk ends its rows before Approve and Reject.
+        cells = [*zip_longest(*rows, fillvalue="")][:width]
+        cells += [("",) * len(rows)] * (len(self.names) - len(cells))
+        self._columns, self.n_rows = [pa.array(own, pa.large_string()) for own in cells], len(rows)
 
     def _place(self, name: str) -> int | None:
         names = [plain_name(own) for own in self.names]
         return names.index(plain_name(name)) if plain_name(name) in names else None
 
-    def _cells(self, name: str) -> list[str]:
-        place = self._place(name)
-        return ["" if place is None else row[place].strip() for row in self.rows]
+    def _cells(self, name: str) -> pa.Array:
+        if (place := self._place(name)) is None:
+            return pa.repeat("", self.n_rows)
+        return pc.utf8_trim_whitespace(self._columns[place])
+
+    def _is(self, name: str, *words: str) -> Mask:
+        """(n_rows,) whether a column has one of these words, in any case."""
+        return pc.is_in(pc.utf8_lower(self._cells(name)), pa.array(words)).to_numpy(False)
 
     def stream(self) -> io.BytesIO:
         stream = io.BytesIO(self.data)
@@ -83,21 +95,17 @@ class Batch:
 
     def undecided(self) -> dict[int, str]:
         """The worker of each row that neither MTurk nor the requester has decided."""
-        columns = map(self._cells, ("WorkerId", "AssignmentStatus", *_DECISIONS))
-        return {
-            row: worker
-            for row, (worker, status, *marks) in enumerate(zip(*columns, strict=True))
-            if worker and status.lower() in ("submitted", "") and not any(marks)
-        }
+        is_open = ~self._is("WorkerId", "") & self._is("AssignmentStatus", "submitted", "")
+        rows = np.flatnonzero(is_open & self._is("Approve", "") & self._is("Reject", ""))
+        return dict(zip(rows.tolist(), self._cells("WorkerId").take(rows).to_pylist(), strict=True))
 
     def live(self) -> Mask:
         """(n_rows,) those that are read: with a worker, and not rejected on MTurk."""
-        cells = zip(self._cells("WorkerId"), self._cells("AssignmentStatus"), strict=True)
-        return np.array([bool(worker) and status.lower() != "rejected" for worker, status in cells])
+        return ~self._is("WorkerId", "") & ~self._is("AssignmentStatus", "rejected")
 
     def codes(self, name: str) -> Array:
         """(n_rows,) equal where the cells of this column are."""
-        return np.unique(self._cells(name), return_inverse=True)[1]
+        return dictionary(pa.chunked_array([self._cells(name)])).codes.astype(np.int64)
 
     def empty(
         self, questions: Sequence[str], kind: str | None, sift: bool
@@ -106,9 +114,9 @@ class Batch:
         any of them, whether a box that everyone ticks was ignored). Without `sift`, all count."""
 
         def column_at(place: int) -> pa.ChunkedArray:
-            return text_column(row[place] for row in self.rows)
+            return pa.chunked_array([self._columns[place]])
 
-        table = Table(Origin(self.name), self.names, column_at, len(self.rows))
+        table = Table(Origin(self.name), self.names, column_at, self.n_rows)
         found = PLATFORM.responses(table, Options())
         options = Options(kind=kind, question=questions[0] if len(questions) == 1 else None)
         for step in PLATFORM.steps:
@@ -132,7 +140,7 @@ class Batch:
                 for ids in (found.task, found.worker)
             )
             ignored = _incidental(fields, task, worker, self._echoes())
-        empty = np.full(len(self.rows), bool(found.answers))  # or else it was read as a plain table
+        empty = np.full(self.n_rows, bool(found.answers))  # or else it was read as a plain table
         has_consent = False
         for name in fields.keys() - ignored:
             column, always = fields[name], set()
@@ -151,12 +159,12 @@ class Batch:
         fields = {name: self._cells(name) for name in self.names if "." in name or name in _NEEDED}
         answers = {name for name in fields if name.lower().startswith("answer.")}
         given = [fields[name] for name in fields.keys() - answers]
-        return {name.partition(".")[2] for name in answers if fields[name] in given}
+        return {name.partition(".")[2] for name in answers if any(map(fields[name].equals, given))}
 
     def first_approval(self, rows: Sequence[int]) -> str | None:
         """The earliest AutoApprovalTime of these rows, as it is written."""
-        cells = self._cells("AutoApprovalTime")
-        times = [cells[row] for row in rows if any(map(str.isdigit, cells[row]))]
+        cells = pc.unique(self._cells("AutoApprovalTime").take(np.array(rows, int))).to_pylist()
+        times = [cell for cell in cells if any(map(str.isdigit, cell))]
         if not times:
             return None
         # `moments` ignores the zone, and MTurk's clock goes back an hour in autumn.
@@ -164,13 +172,14 @@ class Batch:
         return None if np.isnan(seconds).all() else times[np.nanargmin(seconds)]
 
     def table(self, approved: list[int], rejected: dict[int, str]) -> pa.Table:
-        columns = [[row[place] for row in self.rows] for place in range(len(self.names))]
-        approve, reject = (columns[self._place(name) or 0] for name in _DECISIONS)
-        for row in approved:
-            approve[row] = APPROVED
-        for row, reason in rejected.items():
-            reject[row] = reason
-        return pa.table([pa.array(cells, pa.string()) for cells in columns], self.names)
+        columns = list(self._columns)
+        for name, marks in zip(
+            _DECISIONS, (dict.fromkeys(approved, APPROVED), rejected), strict=True
+        ):
+            cells = columns[place := self._place(name) or 0].to_numpy(False)
+            cells[list(marks)] = list(marks.values())
+            columns[place] = pa.array(cells, pa.large_string())
+        return pa.table([own.cast(pa.string()) for own in columns], self.names)
 
 
 # Which fields of a form are questions, and which are a button, consent box, timer or the like.
