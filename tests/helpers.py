@@ -37,8 +37,11 @@ def triples(answers):
 
 
 def column(table, name):
-    """One column of a result's table, by the table's ids."""
-    return dict(zip(table[0].to_pylist(), table[name].to_pylist(), strict=True))
+    """One column of a result's table, by the table's ids. A label set is joined."""
+    cells = (
+        "|".join(map(str, own)) if isinstance(own, list) else own for own in table[name].to_pylist()
+    )
+    return dict(zip(table[0].to_pylist(), cells, strict=True))
 
 
 def dense(answers):

@@ -130,9 +130,8 @@ def test_version_1_files_open_whole(kind, sets):
         200,
     )
     assert saved.history.evidence[:, 0].tolist() == [40] * 5
-    assert cf.aggregate(batch("n1: a=x b=y c=y", sets), model=path).tasks["label"].to_pylist() == [
-        "x"
-    ]
+    result = cf.aggregate(batch("n1: a=x b=y c=y", sets), model=path)
+    assert column(result.tasks, "label") == {"n1": "x"}
 
 
 @pytest.mark.once
@@ -157,8 +156,8 @@ def test_no_damage_goes_unnoticed(model):
     [
         (
             "model.json",
-            {"version": 3},
-            "format version 3, and this crowdfuse reads up to version 2",
+            {"version": 4},
+            "format version 4, and this crowdfuse reads up to version 3",
         ),
         ("model.json", {"format": "other"}, "not a crowdfuse model"),
         ("model.json", {"workers": ["a"] * 5}, "damaged"),
@@ -419,9 +418,10 @@ def test_picked_gold_is_not_kept(tmp_path):
 
 
 @pytest.mark.parametrize("sets", [False, True])
-def test_version_2_files_open_whole(sets):
+@pytest.mark.parametrize("version", [2, 3])
+def test_later_files_open_whole(version, sets):
     """The file has leaning("t", 90) with 45 gold tasks, and then leaning("u", 12)."""
-    path = FIXTURES / f"version-2-{'multi' if sets else 'single'}.model"
+    path = FIXTURES / f"version-{version}-{'multi' if sets else 'single'}.model"
     saved = cf.read_model(path)
     assert (saved.n_answers, saved.n_gold, mistakes(path, sets)) == (408, 45, 0)
     grown = cf.aggregate(leaning("t", 100, sets)[0], model=path)

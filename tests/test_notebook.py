@@ -146,8 +146,8 @@ def test_confusions_come_with_their_labels():
     assert result.confusion("c").to_pylist()[0] == {"final_label": "x", "x": 0, "y": 1, "z": 1}
     with pytest.raises(cf.InputError, match="no worker"):
         result.confusion("d")
-    with pytest.raises(cf.InputError, match="needs single labels"):
-        cf.aggregate(crowd("t1: a={x,y} b={x}")).confusion()
+    with pytest.raises(cf.InputError, match="needs labels or label sets"):
+        cf.aggregate(crowd("t1: a=1.5 b=2.5").to_arrow(), kind="number").confusion()
 
     model = cf.DawidSkene().fit(crowd(VOTES))
     row = model.confusion_[model.worker_ids_.index("c"), model.classes_.index("x")]

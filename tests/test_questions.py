@@ -183,7 +183,6 @@ def test_inspect_lists_them_all(job, cli):
     [
         "rank",
         "aggregate --save-model m.model",
-        "aggregate --memory 1GB",
     ],
 )
 def test_what_takes_one_question_says_so(job, cli, line):

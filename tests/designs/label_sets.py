@@ -164,6 +164,30 @@ def hard_tasks(size):
     return design
 
 
+def themes(n_tasks=600, n_themes=4, n_each=3, **crowd):
+    """A task has one theme, and most of that theme's labels."""
+
+    def design(random):
+        theme = (
+            random.integers(n_themes, size=(n_tasks, 1)) == np.arange(n_themes * n_each) // n_each
+        )
+        truth = random.random(theme.shape) < np.where(theme, 0.8, 0.02)
+        return answered(random, truth, **{"hit": 0.75, "stray": 0.08} | crowd)
+
+    return design
+
+
+def parents_with_children(n_tasks=600, **crowd):
+    """Each of four parents has two children, and is true whenever one of those is."""
+
+    def design(random):
+        children = true_sets(random, n_tasks, 8, 0.15)
+        truth = np.hstack([children[:, ::2] | children[:, 1::2], children])
+        return answered(random, truth, **{"hit": 0.75, "stray": 0.08} | crowd)
+
+    return design
+
+
 def with_careless(rate, n_careless=3, **crowd):
     """Some workers tick every box at one rate, whatever the task."""
 
@@ -256,6 +280,10 @@ DESIGNS = {
     "one elusive label": plain(hit=np.array([0.45] + [0.92] * 7), stray=0.02, size=5),
     "shy tickers, ten answers": plain(150, hit=0.45, stray=0.02, size=10),
     "one label each": one_label_each,
+    "themes": themes(),
+    "themes, a pilot": themes(40),
+    "themes, two answers": themes(size=2),
+    "parents with children": parents_with_children(),
     "separate teams": separate_teams,
     "busy and quiet teams": busy_and_quiet_teams,
     "shy and eager teams": shy_and_eager_teams,

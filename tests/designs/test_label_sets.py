@@ -3,13 +3,26 @@
 import csv
 
 import numpy as np
+import pyarrow as pa
 import pytest
+from pyarrow import parquet
 
 import crowdfuse as cf
-from crowdfuse._kinds.classes.multi import mljmf
+from crowdfuse._kinds.classes.multi import mljmf, rates
 from tests.helpers import DATA, needs_data
 
-from .label_sets import DESIGNS, Job, micro_f1, plain, team_for_each_tag, thinned, vote
+from .label_sets import (
+    DESIGNS,
+    Job,
+    micro_f1,
+    parents_with_children,
+    plain,
+    team_for_each_tag,
+    themes,
+    thinned,
+    vote,
+    with_careless,
+)
 
 pytestmark = [pytest.mark.once, pytest.mark.filterwarnings("ignore::crowdfuse.InputWarning")]
 
@@ -63,6 +76,55 @@ def test_the_cut_follows_the_job(name, gain, method):
     assert lead(drawn(DESIGNS[name], 2), method) > gain
 
 
+@pytest.mark.parametrize("method", ["auto", "mljmf"])
+@pytest.mark.parametrize(
+    "design", [themes(1500, hit=0.7), parents_with_children(1500), themes(size=2)]
+)
+def test_labels_that_go_together_help(design, method, monkeypatch):
+    with_partners = lead(drawn(design, 2), method)
+    monkeypatch.setattr(rates, "partners_of", lambda *_: None)
+    assert with_partners > lead(drawn(design, 2), method) + 0.04
+
+
+def test_alpha_0_treats_the_labels_as_independent():
+    (job,) = drawn(themes(1500, hit=0.7), 1)
+    chosen = [cf.aggregate(job.columns(), "mljmf", alpha=own).proba > 0.5 for own in (0, 0.01)]
+    assert micro_f1(chosen[1], job.truth) > micro_f1(chosen[0], job.truth) + 0.04
+
+
+@pytest.mark.parametrize(
+    "name", ["careful tickers", "hard tasks", "long tail", "look-alike labels"]
+)
+def test_labels_that_do_not_go_together_are_not_said_to(name):
+    assert not any(
+        "together" in cf.aggregate(job.columns()).description for job in drawn(DESIGNS[name])
+    )
+
+
+@pytest.mark.parametrize("name", ["rare labels", "very rare labels", "a team for each rare tag"])
+def test_rare_labels_are_not_made_much_commoner(name):
+    jobs = drawn(DESIGNS[name])
+    assert 0.8 < sum(proba(job).sum() for job in jobs) / sum(job.truth.sum() for job in jobs) < 1.45
+
+
+@pytest.mark.parametrize(
+    "design",
+    [plain(1500, hit=0.55, stray=0.01), with_careless(0.3, 15, n_tasks=1500, n_workers=50)],
+    ids=["shy", "careless"],
+)
+def test_a_carried_model_gains_most_of_what_all_batches_at_once_do(design, tmp_path):
+    (job,) = drawn(design, 1)
+    cf.aggregate(job.where(job.task >= 400).columns()).save_model(tmp_path / "m")
+
+    def by_batches(**model):
+        batches = (job.where(job.task // 50 == i).columns() for i in range(8))
+        return np.vstack([cf.aggregate(own, **model).proba for own in batches])
+
+    tables = by_batches(), by_batches(model=tmp_path / "m"), proba(job)
+    alone, carried, at_once = (micro_f1(own > 0.5, job.truth[:400]) for own in tables)
+    assert carried - alone > 0.6 * (at_once - alone) > 0.02
+
+
 @pytest.mark.parametrize("method", ["auto", "mljmf", "majority"])
 @pytest.mark.parametrize("reading", [{}, {"unticked": "unknown"}], ids=["default", "unknown"])
 @pytest.mark.parametrize("name", ["a team for each tag", "few tags each", "checked suggestions"])
@@ -106,6 +168,30 @@ def test_picked_gold_costs_the_other_tasks_little(name):
 def test_silence_is_still_a_no_for_those_who_tick_boxes():
     (job,) = drawn(DESIGNS["two forms"], 1)
     np.testing.assert_array_equal(proba(job, "majority") > 0.5 + 1e-9, vote(job))
+
+
+@pytest.mark.parametrize("in_one_file", [False, True])
+def test_a_second_look_at_some_labels_leaves_the_first_answers_as_they_were(in_one_file, tmp_path):
+    """The same workers say yes or no, rightly, to two labels of some tasks."""
+    (job,) = drawn(plain(share=0.15), 1)
+    task, votes = np.arange(40), np.where(job.truth[:40], 1, -1) * (np.arange(8) < 2)
+    worker = [np.setdiff1d(range(15), job.worker[job.task == t])[t % 12] for t in task]
+    tables = [
+        pa.table(own.columns())
+        for own in (job, Job(task, np.array(worker), votes, job.truth, True))
+    ]
+    if not in_one_file:  # there the file shows it, even without answers that tick nothing
+        tables[0] = pa.table(job.where((job.votes > 0).any(axis=1)).columns())
+    tables = [
+        own.set_column(
+            3, "vote", pa.array(own["vote"].to_numpy() * (own["label"].to_numpy() != ""))
+        )
+        for own in tables
+    ]
+    for i, table in enumerate([pa.concat_tables(tables)] if in_one_file else tables):
+        parquet.write_table(table, tmp_path / f"{i}.parquet")
+    before, after = (cf.aggregate(own).labels for own in (tables[0], tmp_path))
+    assert np.mean([before[t] == after[t] for t in before if t >= 40]) > 0.95
 
 
 def test_a_stated_meaning_of_silence_is_followed(cli, tmp_path):

@@ -916,6 +916,11 @@ def to_chances(job):
 
 
 @inputs()
+def to_shares(job):
+    return {"logits": job.signed(3 * job.width) * (1000 if job.variant else 5), "width": job.width}
+
+
+@inputs()
 def shift_rows(job):
     return {
         "by_row": job.signed(3, job.width if job.variant else 1),

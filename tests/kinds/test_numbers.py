@@ -3,6 +3,7 @@ from pathlib import Path
 
 import krippendorff
 import numpy as np
+import pyarrow as pa
 import pytest
 
 import crowdfuse as cf
@@ -286,3 +287,13 @@ def test_public_sets(name, most):
     found = scores(folder / "answers.csv", folder / "truth.csv", kind="number")
     assert found["mean_absolute_error"] <= most
     assert found["coverage"] >= 0.8
+
+
+def test_a_database_s_decimals_are_numbers():
+    random = np.random.default_rng(0)
+    values = pa.array((np.repeat(random.normal(50, 10, 100), 3) + random.normal(size=300)).round(2))
+    ids = {"task": np.repeat(range(100), 3), "worker": np.tile(range(3), 100)}
+    exact, plain = (
+        cf.aggregate(ids | {"label": own}) for own in (values.cast(pa.decimal128(9, 2)), values)
+    )
+    assert exact.labels == pytest.approx(plain.labels)

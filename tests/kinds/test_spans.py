@@ -200,8 +200,8 @@ def test_scratch_files_keep_the_answers_own_text(job, tmp_path):
     job.answers.to_arrow().to_pandas().merge(tasks, on="task").to_parquet(path)
     size = job.tasks["text"].nbytes
     assert_same_table(cf.aggregate(path, memory=20 * size).tasks, cf.aggregate(path).tasks, 1e-6)
-    with pytest.warns(cf.InputWarning, match="it needs --memory 1MB or more"):
-        cf.aggregate(path, memory=2 * size)
+    with pytest.warns(cf.InputWarning, match="held whole, and may take 1 MB beyond"):
+        assert_same_table(cf.aggregate(path, memory=2 * size).tasks, cf.aggregate(path).tasks, 1e-6)
 
 
 def test_the_export_tags_the_outer_span(tmp_path):
@@ -218,7 +218,7 @@ def test_the_export_tags_the_outer_span(tmp_path):
 def test_what_cannot_be_exported(job, tmp_path):
     for answers, cause in (
         (job.answers, "--tasks"),
-        (cf.simulate.crowd(20).answers, "needs spans"),
+        (cf.simulate.crowd(20).answers, "needs label sets, spans"),
     ):
         with pytest.raises(cf.InputError, match=cause):
             cf.aggregate(answers).export(tmp_path / "train.jsonl")

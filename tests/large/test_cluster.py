@@ -1,4 +1,4 @@
-"""Against a real cluster of separate processes on loopback."""
+"""Jobs on a Dask cluster."""
 
 import os
 import socket
@@ -10,29 +10,15 @@ import pytest
 import crowdfuse as cf
 from crowdfuse._core.engine import Convergence
 from tests.helpers import rows_of
-from tests.large.same import METHODS, assert_same, saved
+from tests.large.same import LAYOUTS, METHODS, assert_same, assert_same_file, saved, two_questions
 
 distributed = pytest.importorskip("distributed")
 dd = pytest.importorskip("dask.dataframe")
+Cluster = pytest.importorskip("crowdfuse._core.cluster").Cluster
 
 pytestmark = pytest.mark.once
 
 MEMORY = "300kB"
-
-
-@pytest.fixture(scope="module")
-def client():
-    options = {
-        "n_workers": 2,
-        "threads_per_worker": 1,
-        "host": "127.0.0.1",
-        "dashboard_address": "127.0.0.1:0",
-    }
-    with (
-        distributed.LocalCluster(processes=True, **options) as cluster,
-        distributed.Client(cluster, set_as_default=False) as client,
-    ):
-        yield client
 
 
 def table_of(multi_label):
@@ -57,7 +43,7 @@ def test_parts_stay_on_the_workers(client, tmp_path):
     result = cf.aggregate(
         saved(tmp_path / "in", table_of(False)), "dawid-skene", scheduler=client, memory=MEMORY
     )
-    homes = client.who_has(result.answers._crowd.parts._futures)
+    homes = client.who_has(result.answers._crowd.parts._shards)
     assert len({worker for workers in homes.values() for worker in workers}) == 2
     with client.as_current():
         assert (
@@ -88,6 +74,7 @@ def test_the_command(client, cli):
 def test_killing_a_worker_in_the_middle_of_a_fit_changes_no_bit(
     client, method, multi_label, tmp_path, monkeypatch
 ):
+    """Its scratch file has no name, so that goes too, and no other worker can open it."""
     client.wait_for_workers(2)
     folder, params = saved(tmp_path / "in", table_of(multi_label)), {"max_iter": 6, "tol": 0}
     answers = cf.read(folder, scheduler=client, memory=MEMORY)
@@ -103,6 +90,44 @@ def test_killing_a_worker_in_the_middle_of_a_fit_changes_no_bit(
     np.testing.assert_array_equal(cf.aggregate(answers, method, **params).proba, expected)
     client.wait_for_workers(2)
     assert victim not in client.run(os.getpid).values()
+
+
+@pytest.mark.parametrize(
+    ("name", "n_files"), [("csv", 1), ("csv", 5), ("csv.gz", 1), ("jsonl", 3), ("parquet", 1)]
+)
+def test_the_workers_read_the_files_themselves(client, tmp_path, monkeypatch, name, n_files):
+    table = cf.simulate.crowd(3000, 15, 3, 4).answers.to_arrow()
+    frame = table.to_pandas().assign(task=lambda rows: "unusual-" + rows["task"])
+    for i in range(n_files):
+        rows, path = frame[i::n_files], tmp_path / f"{i}.{name}"
+        if name == "parquet":
+            rows.to_parquet(path, row_group_size=2500)
+        elif name == "jsonl":
+            rows.to_json(path, orient="records", lines=True)
+        else:
+            rows.to_csv(path, index=False)
+    monkeypatch.setattr("crowdfuse._files.text.CHUNK_BYTES", 2**15)
+    sent, send = [], Cluster.send
+    monkeypatch.setattr(Cluster, "send", lambda *args: sent.append(args[2]) or send(*args))
+    found = cf.aggregate(tmp_path, "dawid-skene", scheduler=client, memory="4MB")
+    assert not any(b"unusual-" in distributed.protocol.pickle.dumps(value) for value in sent)
+    assert_same(found, cf.aggregate(tmp_path, "dawid-skene"))
+
+
+def test_a_warning_of_a_late_piece_reaches_the_user(client, tmp_path):
+    good = [f"t{i},{worker},x" for i in range(400) for worker in "ab"]
+    for name, odd in {"a.csv": [], "b.csv": ['u1,ann,"x', 'v1,ann,y"']}.items():
+        (tmp_path / name).write_text("\n".join(["task,worker,label", *good, *odd]))
+    with pytest.warns(cf.InputWarning, match="b.csv, line 802: a quoted cell runs over"):
+        cf.read(tmp_path, scheduler=client, repeats="last")
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_several_questions(client, cli, layout):
+    options = two_questions(layout)
+    cli(f"aggregate a.csv {options} -o whole.csv")
+    cli(f"aggregate a.csv {options} -o parts.csv --scheduler {client.scheduler.address}")
+    assert_same_file("parts.csv", "whole.csv")
 
 
 def test_a_dask_frame_without_a_cluster_goes_through_the_disk():

@@ -6,6 +6,7 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 from types import SimpleNamespace
@@ -15,12 +16,20 @@ import pyarrow as pa
 import pytest
 
 import crowdfuse as cf
-from crowdfuse._core import disk
+from crowdfuse._core import scratch
 from crowdfuse._kinds.classes.inference import worker_pairs
 from crowdfuse._kinds.classes.multi import mljmf
 from crowdfuse._read.read import parse_size
 from tests.helpers import rows_of
-from tests.large.same import METHODS, assert_same, assert_same_table, saved
+from tests.large.same import (
+    LAYOUTS,
+    METHODS,
+    assert_same,
+    assert_same_file,
+    assert_same_table,
+    saved,
+    two_questions,
+)
 
 MEMORY = "100kB"
 
@@ -219,6 +228,59 @@ def test_refusals(cli, content, options, message):
     assert os.listdir() == ["a.csv"]
 
 
+@pytest.mark.parametrize("batch_rows", [7, 5000])
+def test_an_arrow_stream_is_read_a_batch_at_a_time(made, batch_rows):
+    table = made.answers.to_arrow()
+    stream = pa.RecordBatchReader.from_batches(table.schema, table.to_batches(batch_rows))
+    found = cf.aggregate(stream, memory=MEMORY)
+    assert len(found.answers._parts) > 2
+    assert_same(found, cf.aggregate(table))
+
+
+def test_a_query_is_read_in_parts(made):
+    duckdb = pytest.importorskip("duckdb")
+    table = made.answers.to_arrow()
+    assert_same(cf.aggregate(duckdb.from_arrow(table), memory=MEMORY), cf.aggregate(table))
+
+
+def test_a_stream_that_fails_names_the_cause(made):
+    def batches():
+        yield from table.to_batches(100)
+        raise OSError("the connection was closed")
+
+    table = made.answers.to_arrow()
+    with pytest.raises(cf.InputError, match="the connection was closed"):
+        cf.read(pa.RecordBatchReader.from_batches(table.schema, batches()), memory=MEMORY)
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_several_questions(cli, layout):
+    options = two_questions(layout)
+    cli(f"aggregate a.csv {options} -o whole.csv --workers whole-w.csv")
+    cli(f"aggregate a.csv {options} -o parts.csv --workers parts-w.csv --memory {MEMORY}")
+    assert {row["question"] for row in rows_of("parts.csv")} == {"animal", "weight"}
+    for ending in (".csv", "-w.csv"):
+        assert_same_file(f"parts{ending}", f"whole{ending}")
+
+
+@pytest.mark.once
+def test_text_that_comes_with_the_answers_is_used_whatever_the_memory(tmp_path):
+    made = cf.simulate.topical_crowd(250, 20, 2, 3)
+    table = made.answers.to_arrow().join(made.tasks, "task")
+    with pytest.warns(cf.InputWarning, match="text is held whole"):
+        assert "task or worker data" in both(saved(tmp_path / "in", table))[0].description
+
+
+def test_each_stage_has_a_bar(made, monkeypatch, capsys):
+    monkeypatch.setattr("crowdfuse._base.progress._DELAY", 0)
+    cf.aggregate(made.answers.to_arrow(), memory=MEMORY)
+    assert not capsys.readouterr().err
+    cf.aggregate(made.answers.to_arrow(), memory=MEMORY, progress=True)
+    shown = capsys.readouterr().err
+    assert all(f"{stage}: " in shown for stage in ("reading", "in order", "fitting"))
+
+
 def test_sizes():
     assert [parse_size(size) for size in ("2GB", "1.5 g", "512MiB", 5000)] == [
         2e9,
@@ -246,16 +308,19 @@ def test_the_command_writes_chunk_by_chunk(cli, ending):
 def test_a_full_disk_is_a_clear_error_and_leaves_nothing(cli, monkeypatch, n_writes):
     left = iter(range(n_writes))
 
-    class Filling(io.BytesIO):
-        def writelines(self, blocks):
+    class Filling(io.FileIO):
+        def write(self, data):
             if next(left, None) is None:
                 raise OSError(errno.ENOSPC, "No space left on device")
-            super().writelines(blocks)
+            return super().write(data[:1000])
+
+    def opened(**options):
+        with tempfile.TemporaryFile(**options) as file:
+            return Filling(os.dup(file.fileno()), "r+")
 
     cli("simulate -o answers.csv --n-tasks 200")
-    monkeypatch.setattr(
-        disk, "tempfile", SimpleNamespace(TemporaryFile=lambda prefix: Filling(), tempdir=None)
-    )
+    monkeypatch.setattr(scratch, "_files", {})
+    monkeypatch.setattr(scratch, "tempfile", SimpleNamespace(TemporaryFile=opened, tempdir=None))
     error = cli(f"aggregate answers.csv -o l.csv --workers w.csv --memory {MEMORY}", 2).err
     assert "No space left on device. Free some disk space there, or set TMPDIR" in error
     assert os.listdir() == ["answers.csv"]

@@ -130,5 +130,5 @@ def test_soft_labels_find_the_planted_weight():
     answers = cf.Answers.from_arrays(task, worker, np.repeat(np.tile([0, 1, 2], 4000), votes.flat))
     soft = np.column_stack(cf.aggregate(answers, method="majority").soft.columns[1:])
     assert soft == pytest.approx((votes + prior) / 9, abs=0.025)
-    with pytest.raises(cf.InputError, match="multi-label"):
-        cf.aggregate(crowd("t1: a={x,y} b={x}"), method="majority").to_arrow("soft")
+    with pytest.raises(cf.InputError, match="needs labels or label sets"):
+        cf.aggregate(crowd("t1: a=1.5 b=2.5").to_arrow(), kind="number").to_arrow("soft")

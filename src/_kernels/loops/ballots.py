@@ -34,6 +34,25 @@ def to_chances(odds: Out[Vector]) -> None:
         odds[i] = 1.0 / (1.0 + exp(min(max(0.0 - odds[i], -700.0), 700.0)))
 
 
+def to_shares(logits: Out[Vector], width: int) -> None:
+    """The softmax of each run of `width` entries."""
+    for t in range(logits.shape[0] // width):
+        top = logits[t * width]
+        for i in range(t * width, (t + 1) * width):
+            top = max(top, logits[i])
+        for i in range(t * width, (t + 1) * width):
+            logits[i] -= top
+    for j in lanes(logits.shape[0]):
+        logits[j] = exp(max(logits[j], -700.0))
+    for t in range(logits.shape[0] // width):
+        total = 0.0
+        for i in range(t * width, (t + 1) * width):
+            total += logits[i]
+        scale = 1.0 / total
+        for i in range(t * width, (t + 1) * width):
+            logits[i] *= scale
+
+
 def shift_rows(by_row: Matrix, by_column: Vector, table: Out[Matrix], width: Width) -> None:
     """Add both to the table. `by_row` has one column, or all."""
     for t in range(table.shape[0]):

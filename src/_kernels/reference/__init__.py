@@ -1,7 +1,14 @@
 """The NumPy backend. Each function's contract is in the docstring of its twin in `loops`."""
 
 from .alignment import align_texts, column_leaders
-from .ballots import add_listed, add_listed_beliefs, face_consensus, shift_rows, to_chances
+from .ballots import (
+    add_listed,
+    add_listed_beliefs,
+    face_consensus,
+    shift_rows,
+    to_chances,
+    to_shares,
+)
 from .bayesian import exp_digamma, weighted_average_sweep
 from .evidence import (
     add_habits,
@@ -146,6 +153,7 @@ __all__ = [
     "text_keys",
     "texts_with_edge",
     "to_chances",
+    "to_shares",
     "trimmed_ratios",
     "vote_agreement",
     "weighted_average_sweep",

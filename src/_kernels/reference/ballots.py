@@ -31,6 +31,13 @@ def to_chances(odds: Out[Vector]) -> None:
     np.reciprocal(odds, out=odds)
 
 
+def to_shares(logits: Out[Vector], width: int) -> None:
+    rows = logits.reshape(-1, width)
+    rows -= rows[np.arange(len(rows)), rows.argmax(axis=1), None]
+    np.exp(np.maximum(rows, -700), out=rows)
+    rows /= (rows @ np.ones(width))[:, None]
+
+
 def shift_rows(by_row: Matrix, by_column: Vector, table: Out[Matrix], width: Width) -> None:
     table += by_row
     table += by_column

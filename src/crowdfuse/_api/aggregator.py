@@ -11,6 +11,7 @@ from typing import Any, Self
 from .._base.errors import InputError, recording, warn
 from .._base.lazy import pa
 from .._base.params import Positive, Share, check
+from .._base.progress import stage
 from .._base.types import Floats
 from .._core.chunks import PerTask
 from .._core.crowd import AnyCrowd, Crowd
@@ -96,7 +97,7 @@ class Aggregator(Method):
                     _refuse_unedited(answers, self._fit_without_gold(answers).posterior)
             vars(self).pop("estimators_", None)
             crowd = self._crowd_to_fit(answers)
-            with running(self.n_threads, self.progress) as engine:
+            with running(self.n_threads, self.progress) as engine, stage("fitting", self.progress):
                 estimate = self._fit_named(answers, crowd, engine)
             for warning in estimate.warnings:
                 warn(warning)
@@ -168,7 +169,7 @@ class Aggregator(Method):
             and not isinstance(source, BaseAnswers)
         ):
             options["kind"] = options.get("kind") or self._kinds[0]
-        with threads(self.n_threads):
+        with threads(self.n_threads), stage("reading", self.progress):
             only_classes = model is not None or self._takes_only_classes
             answers = read_with(source, options, CLASS_KINDS if only_classes else ())
         if answers._crowd.unnamed and self._judges_workers:
@@ -206,7 +207,8 @@ class Auto(Aggregator):
 
     For labels, it first sets aside workers who always give one answer or answer at random, and blocs
     that copy each other against the rest. For single labels it then learns each worker's skill and
-    confusions, and allows for shared mistakes; label sets come from `mljmf`. Any amount of gold
+    confusions, and allows for shared mistakes; for label sets it learns their rates of ticking, and
+    which labels go together. Any amount of gold
     corrects and calibrates the result. Task text and worker features are used where they help.
 
     Args:

@@ -9,13 +9,14 @@ from typing import Any, Literal, overload
 import numpy as np
 
 from .._base.errors import InputError, shown
-from .._base.groups import group_by, offsets, owners, spans
-from .._base.lazy import pa
+from .._base.groups import group_by, mix, offsets, owners, spans
+from .._base.lazy import pa, sparse
 from .._base.memory import require_memory
 from .._base.notebook import displayed
 from .._base.types import Array
 from .._core.crowd import Crowd
 from .._core.reliability import cohen, distinct_keys, wilson_interval
+from .._data.abilities import Estimable, able
 from .._data.answers import AnyAnswers
 from .._data.findings import Agreement
 from .._data.questions import Questions
@@ -46,7 +47,7 @@ def agreement(
         answers: an `Answers`, or whatever `read` takes, with its options.
         order: the classes of an ordered scale, from one end to the other.
         level: of the intervals.
-        pairs: whether to make `Agreement.pairs`, for single labels and numbers.
+        pairs: whether to make `Agreement.pairs`, for labels, label sets and numbers.
 
     Returns:
         An `Agreement`. For several questions, a dict with one for each.
@@ -85,7 +86,11 @@ def _column(crowd: Crowd, name: str) -> Array:
 
 def _pair_table(answers: AnyAnswers, ordered: bool, level: float) -> pa.Table:
     """Made for a few workers at a time, as there can be far more pairs of answers than of workers."""
-    sizes, worker, value = plain_answers(answers, "the table of pairs")
+    sets = None
+    if answers.multi_label and not answers._crowd.unnamed:
+        sizes, worker, value, sets = _coded_sets(answers)
+    else:
+        sizes, worker, value = plain_answers(answers, "the table of pairs")
     m, ids = answers.n_workers, answers.worker_ids
     order = np.lexsort((worker, owners(offsets(sizes))))
     worker, value = worker[order].astype(np.int32), value[order]
@@ -110,8 +115,27 @@ def _pair_table(answers: AnyAnswers, ordered: bool, level: float) -> pa.Table:
         j = i + 1 + np.arange(len(i)) - np.repeat(offsets(later[own])[:-1], later[own])
         keys, pair = distinct_keys((worker[i] - span.start).astype(np.int64) * m + worker[j])
         names = {"worker_a": ids.take(span.start + keys // m), "worker_b": ids.take(keys % m)}
-        tables.append(pa.table(names | _pair_figures(pair, value[i], value[j], ordered, level)))
+        figures = _pair_figures(pair, value[i], value[j], ordered, level)
+        if sets is not None:
+            a, b = sets[value[i]], sets[value[j]]
+            both, n_ticks = (np.bincount(pair, own.sum(axis=1)) for own in (a * b, a + b))
+            figures["f1"] = pa.array(2 * both / np.maximum(n_ticks, 1), mask=n_ticks == 0)
+        tables.append(pa.table(names | figures))
     return pa.concat_tables(tables)
+
+
+def _coded_sets(answers: AnyAnswers) -> tuple[Array, Array, Array, Any]:
+    """`plain_answers` with each whole set as a class, and a sparse row of ticks for each such class."""
+    crowd, kind = answers._crowd, able(answers._kind, Estimable, "the table of pairs")
+    sizes, worker = (crowd.gather(crowd.each(_column, name)) for name in ("sizes", "worker"))
+    ticks = sparse.vstack(crowd.total(_ticks, kind), "csr").astype(np.uint64)
+    keys = ticks @ mix(np.arange(crowd.n_classes, dtype=np.uint64))
+    _, first, code = np.unique(keys, return_index=True, return_inverse=True)
+    return sizes, worker, code, ticks[first].astype(float)
+
+
+def _ticks(crowd: Crowd, kind: Estimable) -> list[Any]:
+    return [kind.vectors(crowd.without_gold())[0]]
 
 
 def _pair_figures(pair: Array, a: Array, b: Array, ordered: bool, level: float) -> dict[str, Any]:

@@ -120,7 +120,9 @@ def compare(
                 continue
             row["seconds"] = time.perf_counter() - started
             decisions[name] = (
-                kind.decisions(result.tasks) if isinstance(kind, HasParts) else result.tasks[1]
+                kind.decisions(result.tasks)
+                if isinstance(kind, HasParts)
+                else result.to_arrow(label_sep=label_sep)[1]
             )
             if truth is not None:
                 with recording(withhold=len(decisions) > 1):  # the same for every method

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._base.errors import listed, unknown, warn
-from .._base.lazy import pc
+from .._base.lazy import pa, pc
+from .._base.notebook import displayed
 from .._base.params import Positive, check
-from .._data.abilities import TakesRadius, able
+from .._data.abilities import HasClasses, TakesRadius, able
 from .._data.answers import Kind
 from .._data.findings import Scores
 from .._data.names import TASK, WORKER
@@ -35,10 +36,16 @@ from .._result.result import Result, whole_table
 class Scoring(NamedTuple):
     n_tasks: int
     scores: Scores
+    by_class: Callable[[], pa.Table]
 
     def of(self, rows: Any) -> dict[str, float]:
         """The scores of a slice or a resample of the tasks."""
         return {"n_tasks": len(np.arange(self.n_tasks)[rows]), **self.scores(rows)}
+
+    def figures(self, per_label: bool) -> dict[str, Any]:
+        return self.of(slice(None)) | (
+            {"per_label": displayed(self.by_class())} if per_label else {}
+        )
 
 
 def evaluate(
@@ -52,6 +59,7 @@ def evaluate(
     radius: Positive | None = None,
     question: str | None = None,
     question_col: str | None = None,
+    per_label: bool = False,
 ) -> dict[str, Any]:
     """Score labels against known truth, on the tasks that both have and that were not given as gold.
 
@@ -64,6 +72,8 @@ def evaluate(
         radius: for points, the furthest that one may lie from a true point and be right.
         question: the one to score, where the labels or the truth hold several.
         question_col: the truth's column of questions, if it is not called `question`.
+        per_label: for labels and label sets, add `per_label`, a table of label, precision, recall, f1
+            and n_true.
 
     Returns:
         For labels: `n_tasks`, `accuracy` (of the whole set, if multi-label), `macro_f1` and, given
@@ -71,7 +81,7 @@ def evaluate(
         given probabilities, `top_k_accuracy` and `one_minus_rank_loss`. The manual lists the scores
         of the other kinds. For several questions, a dict of such scores by question.
     """
-    check(evaluate, {"radius": radius})
+    check(evaluate, {"radius": radius, "per_label": per_label})
     if question is not None:
         truth = known_of_one(truth, "truth", question, question_col)
         proba = proba if proba is None else known_of_one(proba, "proba", question)
@@ -82,9 +92,10 @@ def evaluate(
         elif not isinstance(labels, Result):
             labels = known_of_one(labels, "labels", question)
     if isinstance(labels, Result):
-        return result_scoring(labels, truth, label_sep, radius).of(slice(None))
+        return result_scoring(labels, truth, label_sep, radius).figures(per_label)
     table = None if isinstance(labels, Results) else load_task_table(labels, "labels")
     options = {"multi_label": multi_label, "label_sep": label_sep, "kind": kind, "radius": radius}
+    options["per_label"] = per_label
     if table is None:
         return _each(
             labels, known_by_question(truth, "truth", list(labels), question_col), {}, options
@@ -102,7 +113,7 @@ def evaluate(
         truth = truth_table(truth)
         multi_label = has_label_sets(table, truth, label_sep)
     scorer = kind_named(CLASS_KINDS[bool(multi_label)] if kind is None else kind)
-    return _scoring(scorer, table, truth, proba, label_sep, radius).of(slice(None))
+    return _scoring(scorer, table, truth, proba, label_sep, radius).figures(per_label)
 
 
 def _require_results(table: Table) -> None:
@@ -154,4 +165,8 @@ def _scoring(
     if radius is not None:
         able(kind, TakesRadius, "a radius")
     both = paired(kind, results, truth, proba, label_sep, radius)
-    return Scoring(len(both.truth.sizes), kind.scores(both))
+    return Scoring(
+        len(both.truth.sizes),
+        kind.scores(both),
+        lambda: able(kind, HasClasses, "--per-label").class_scores(both),
+    )

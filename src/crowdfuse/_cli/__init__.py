@@ -14,6 +14,7 @@ import click
 
 from .._base.errors import Doubt, InputError
 from .._base.process import keep_freed_memory, start_with_one_blas_thread
+from .._base.progress import stage
 from .._version import __version__
 from .pages import Group, say
 
@@ -78,7 +79,7 @@ def main() -> NoReturn:
 def run(args: list[str]) -> int:
     """Run a command line and return its exit status."""
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), stage("working", bool(sys.stderr and sys.stderr.isatty())):
             warned: list[str] = []  # commands find it as the context's object
             warnings.showwarning = partial(_show_warning, warned)
             return cli.main(args, "crowdfuse", standalone_mode=False, obj=warned) or 0

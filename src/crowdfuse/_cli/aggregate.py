@@ -13,7 +13,7 @@ from .._base.errors import InputError
 from .._base.lazy import pa
 from .._base.params import check
 from .._files.updating import updating
-from .._result.result import Result
+from .._result.result import Result, tasks_for
 from .._result.summary import summary_content
 from .common import Outputs, answer_files, file_option, output_options
 from .fitting import Fit, labelling_options
@@ -25,7 +25,7 @@ from .pages import Command, say
     cls=Command,
     first="gold kind",
     sections={
-        "More outputs": "summary judged proba soft export predictions title keep exact",
+        "More outputs": "summary judged proba soft per_label export predictions title keep exact",
         "From batch to batch": "model save_model replace decay",
         "The matching methods": "topics validation",
     },
@@ -39,8 +39,10 @@ from .pages import Command, say
 @click.option("--title", metavar="TEXT", help="The report's heading.")
 @file_option("--proba", "Write every class's probability here.")
 @file_option("--soft", "Write each class's share of opinion here, for training.")
+@file_option("--per-label", "Write a row for each label of label sets here.")
 @file_option(
-    "--export", "Write marks here for training: spans as JSON Lines, shapes and masks as COCO."
+    "--export",
+    "Write results here for training: label sets and spans as JSON Lines, shapes and masks as COCO.",
 )
 @file_option(
     "--predictions", "Write the results here as predictions for their Label Studio project."
@@ -68,6 +70,7 @@ def command(
     title: str | None,
     proba: Path | None,
     soft: Path | None,
+    per_label: Path | None,
     judged: Path | None,
     export: Path | None,
     predictions: Path | None,
@@ -111,11 +114,11 @@ def command(
     inputs = [*fit.inputs, validation, None if updates else fit.saved_model]
     outputs = Outputs(
         output,
-        [proba, soft, judged, workers, topics],
+        [proba, soft, per_label, judged, workers, topics],
         inputs,
         exact,
         [report, export, predictions, save_model, summary],
-        figures=[proba, soft, workers],
+        figures=[proba, soft, per_label, workers],
     )
     if fit.starts_model:
         say(f"{save_model} does not exist yet, so this batch starts it")
@@ -146,7 +149,8 @@ def command(
     outputs.add(summary, lambda: summary_content(result._figures(), warned))
     with saving:
         outputs.write(
-            result._table("tasks", label_sep),
+            tasks_for(result, output, label_sep),
+            (per_label, lambda: result.per_label),
             (proba, lambda: result._table("proba", label_sep)),
             (soft, lambda: result._table("soft", label_sep)),
             (judged, lambda: result._table("judged", label_sep)),

@@ -14,6 +14,7 @@ from .._base.errors import InputError, shown
 from .._core.chunks import PerTask
 from .._data.answers import AnyAnswers
 from .._data.questions import Questions
+from .._files.sources import name_of
 from .._files.write import Content, check_outputs, table_files, write_outputs, writer_for
 from .._kinds import COLUMNS
 from .._read.reader import FORMATS
@@ -305,5 +306,5 @@ class Outputs:
             )
         ]
         write_outputs(files + self._files)
-        if written := [str(path) for path, _ in files + self._files if path]:
+        if written := [name_of(path) for path, _ in files + self._files if path]:
             say(f"wrote {', '.join(written)}")

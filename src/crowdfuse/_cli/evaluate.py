@@ -32,13 +32,20 @@ from .pages import Command, say
 )
 @file_option("--proba", "From `aggregate --proba`: label sets need it for top-k accuracy.")
 @output_options("the scores")
+@file_option("--per-label", "Write each label's precision, recall and F1 here.")
 @kind_option
 @name_option("--question", "The question to score, where a file has several.")
 @name_option("--question-col", "The truth's column of questions.")
 @radius_option
 @label_options
 def command(
-    labels: Path, truth: Path, proba: Path | None, output: Path | None, exact: bool, **options: Any
+    labels: Path,
+    truth: Path,
+    proba: Path | None,
+    output: Path | None,
+    per_label: Path | None,
+    exact: bool,
+    **options: Any,
 ) -> None:
     """Score labels against known truth.
 
@@ -49,16 +56,20 @@ def command(
     Example:
       crowdfuse evaluate labels.csv --truth truth.csv
     """
-    outputs = Outputs(output, [], [labels, truth, proba], exact)
-    scores = evaluate(labels, truth, proba=proba, **options)
+    outputs = Outputs(output, [per_label], [labels, truth, proba], exact, figures=[per_label])
+    scores = evaluate(labels, truth, proba=proba, per_label=per_label is not None, **options)
     several = all(isinstance(own, dict) for own in scores.values())
     if proba is None and any(
         "micro_f1" in own for own in (scores.values() if several else [scores])
     ):
         say("for top-k accuracy and 1 - RankLoss, add the --proba file that `aggregate` writes")
-    outputs.write(
-        stacked({name: _table(own) for name, own in scores.items()}) if several else _table(scores)
-    )
+    if several:
+        by_label = {name: own.pop("per_label", None) for name, own in scores.items()}
+        table = stacked({name: _table(own) for name, own in scores.items()})
+        outputs.write(table, (per_label, lambda: stacked(by_label)))
+    else:
+        rows = scores.pop("per_label", None)
+        outputs.write(_table(scores), (per_label, lambda: rows))
 
 
 def _table(scores: dict[str, float]) -> Any:

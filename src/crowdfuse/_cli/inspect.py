@@ -50,6 +50,7 @@ def command(files: tuple[Path, ...], order: list[str] | None, **reading: Any) ->
         return
     blocks = [f"questions: {', '.join(map(shown, [*found, *found.left_out]))}"]
     for name, answers in found.items():
+        assert isinstance(answers, Answers)
         with about(name):
             ordered = order and set(map(str, answers.classes)) <= set(order) and answers.classes
             blocks.append(

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from .._base.errors import counted, shown
-from .._data.abilities import HasOneClass
+from .._data.abilities import HasClasses
 from .._files.write import write_outputs
 from .._result.questions import Results
 from .._result.reposting import SUFFIXES, check_name, input_files
@@ -69,7 +69,7 @@ def command(
         )
     each = result.items() if isinstance(result, Results) else [(None, result)]
     for question, own in each:
-        if isinstance(own._kind, HasOneClass):
+        if isinstance(own._kind, HasClasses):
             say(_in_words(own.forecast(100, 500, budget).to_pylist(), question))
     if as_:
         write_outputs(input_files(output, as_, queue, inputs))

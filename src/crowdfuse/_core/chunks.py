@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, TypeAlias, TypeVar
+from typing import Any, Generic, NamedTuple, Self, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -60,6 +60,8 @@ class Chunks(Generic[T]):
 class Parts(Chunks[T]):
     """Chunks that stay on a disk or a cluster. An argument that is itself `Parts` goes part by part."""
 
+    _is_last_use = False
+
     def map(self, function: Callable[..., R], *args: Any) -> Parts[R]:
         raise NotImplementedError
 
@@ -67,20 +69,21 @@ class Parts(Chunks[T]):
         return self.map(function, *args)
 
     def like(self, items: Iterable[R]) -> Parts[R]:
-        """New parts in the same place."""
+        """New parts that lie beside these, one for each."""
         raise NotImplementedError
 
     def made(self, function: Callable[..., R], items: Iterable[Any], *args: Any) -> Parts[R]:
         """New parts in the same place: function(item, *args) for each of a stream of items."""
-        return self.like(items).map(function, *args)
+        raise NotImplementedError
 
-    def copy(self) -> Parts[T]:
-        """The same parts, which outlast the `release` of these."""
-        return copy.copy(self)
+    def copy(self) -> Self:
+        """The same parts, which outlast the `last_use` of these."""
+        raise NotImplementedError
 
-    def release(self) -> None:
-        """Let go of the parts, though a caller may still refer to them."""
-        vars(self).clear()
+    def last_use(self) -> Self:
+        """For one more step, which lets go of each part as it passes, though a caller still refers to all."""
+        self._is_last_use = True
+        return self
 
     def exchange(
         self,
@@ -90,6 +93,18 @@ class Parts(Chunks[T]):
         *args: Any,
     ) -> Parts[R]:
         raise NotImplementedError
+
+
+class Deferred(NamedTuple):
+    """Items for `Parts.made` that are not produced until they are where they are used."""
+
+    items: Callable[[], Iterable[Any]]
+    n_items: float  # roughly
+
+
+def expanded(items: Iterable[Any]) -> Iterator[Any]:
+    for item in items:
+        yield from item.items() if isinstance(item, Deferred) else [item]
 
 
 def each_part(rows: PerTask) -> Iterator[Any]:

@@ -30,6 +30,7 @@ R = TypeVar("R")
 
 NO_GOLD = -1
 _RUN = 2**18  # answers
+_MOST_SAMPLED = 2**16  # tasks
 
 
 # What answers say, whatever their kind.
@@ -347,6 +348,10 @@ class Crowd:
         """An array with a row per task, as `PerTask`."""
         return values
 
+    def counted(self, tasks: PerTask) -> tuple[PerTask, int]:
+        """Of the tasks that a mask chooses: (how many lie before each part, how many there are)."""
+        return 0, int(np.count_nonzero(tasks))
+
 
 def joined(crowds: list[Crowd]) -> Crowd:
     """The answers of crowds with the same codes, one after the other."""
@@ -417,6 +422,10 @@ class PartitionedCrowd:
     def scatter(self, values: Array) -> PerTask:
         return self.parts.like(np.split(values, self.part_start[1:-1]))
 
+    def counted(self, tasks: PerTask) -> tuple[PerTask, int]:
+        *before, total = offsets(np.array(tasks.sum(_count))).tolist()
+        return self.parts.like(before), total
+
     def worker_groups(self) -> Parts[WorkerGroup]:
         """Runs of workers with all their tasks. A task is copied to each of its workers' groups."""
         copies = self.total(_squared_sizes) / max(self.n_answers, 1)
@@ -436,6 +445,40 @@ class WorkerGroup(NamedTuple):
 def _outline(crowd: Crowd) -> tuple[Any, Any, int, Array]:
     kind = crowd.kind, crowd.n_classes, crowd.unticked, crowd.unnamed
     return [kind], [crowd.n_tasks], crowd.n_gold, crowd.worker_sizes.copy()
+
+
+def _count(tasks: Mask) -> list[int]:
+    return [int(np.count_nonzero(tasks))]
+
+
+def thinned(crowd: AnyCrowd, tasks: PerTask, most: int) -> PerTask:
+    """Every nth of the tasks that a mask chooses, so that at most `most` are left."""
+    before, n = crowd.counted(tasks)
+    return crowd.each(_every_nth, tasks, before, 1 + (n - 1) // max(most, 1) or 1)
+
+
+def task_sample(crowd: AnyCrowd, most: int = _MOST_SAMPLED) -> PerTask:
+    """A mask of all tasks or of some, by default enough to estimate a share."""
+    return thinned(crowd, crowd.each(_all_tasks), most)
+
+
+def _all_tasks(crowd: Crowd) -> Mask:
+    return np.ones(crowd.n_tasks, bool)
+
+
+def _every_nth(_: Crowd, tasks: Mask, before: int, n: int) -> Mask:
+    kept = np.zeros(len(tasks), bool)
+    kept[np.flatnonzero(tasks)[-before % n :: n]] = True
+    return kept
+
+
+def gathered_rows(crowd: AnyCrowd, rows: PerTask, tasks: PerTask) -> Array:
+    """The `rows` of the tasks that a mask chooses, as one array."""
+    return np.concatenate(crowd.total(_taken_rows, rows, tasks))
+
+
+def _taken_rows(_: Crowd, rows: Array, tasks: Mask) -> list[Array]:
+    return [rows[tasks]]
 
 
 def _squared_sizes(crowd: Crowd) -> float:

@@ -1,101 +1,69 @@
-"""`Parts` in scratch files.
-
-The files have no name, so the system removes them however the process ends, and no other process
-can reach the pickles in them.
-"""
+"""`Parts` in this process's scratch file: those of a job under `--memory`, or a shard of a cluster's."""
 
 from __future__ import annotations
 
-import pickle
-import tempfile
-import threading
-import weakref
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
-from typing import IO, Any, NamedTuple, TypeVar
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TypeVar
 
-import numpy as np
-
-from .._base.errors import InputError
-from .chunks import Parts, added
-from .engine import running
+from .._base.progress import tracked
+from .chunks import Parts, added, expanded
+from .engine import default_threads, running, threads
+from .scratch import Desk, Stored
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 
-class _Place(NamedTuple):
-    offset: int
-    sizes: list[int]  # of the pickle, and of each array's bytes after it
-
-
-class _Scratch:
-    def __init__(self) -> None:
-        with _reporting():
-            self._file = tempfile.TemporaryFile(prefix="crowdfuse-")  # noqa: SIM115
-        self._lock, self._end = threading.Lock(), 0
-        weakref.finalize(self, _close, self._file)
-
-    def put(self, item: Any) -> _Place:
-        buffers: list[pickle.PickleBuffer] = []
-        head = pickle.dumps(item, 5, buffer_callback=buffers.append)
-        blocks = [memoryview(head), *(buffer.raw() for buffer in buffers)]
-        with self._lock, _reporting():
-            place = _Place(self._file.seek(self._end), [block.nbytes for block in blocks])
-            self._file.writelines(blocks)
-            self._file.flush()
-            self._end += sum(place.sizes)
-        return place
-
-    def get(self, place: _Place) -> Any:
-        head, *buffers = blocks = [np.empty(size, np.uint8).data for size in place.sizes]
-        with self._lock, _reporting():
-            self._file.seek(place.offset)
-            if sum(map(self._file.readinto, blocks)) < sum(place.sizes):
-                raise OSError("a scratch file was cut short")
-        return pickle.loads(head, buffers=buffers)
-
-
 class DiskParts(Parts[T]):
     """`n_threads` parts are in memory at a time."""
 
-    def __init__(
-        self, n_threads: int, scratch: _Scratch | None = None, places: Iterable[_Place] = ()
-    ) -> None:
-        self._n_threads = n_threads
-        self._scratch = scratch
-        self._places = list(places)
+    def __init__(self, n_threads: int, stored: Iterable[Stored] = ()) -> None:
+        self._n_threads, self._stored = n_threads, list(stored)
 
     def __len__(self) -> int:
-        return len(self._places)
+        return len(self._stored)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """They go to the scratch file of the process that receives them."""
+        return _arrived, (self._n_threads, self.values())
+
+    def values(self) -> list[T]:
+        """All at once."""
+        return [self._get(Desk(), i) for i in range(len(self))]
+
+    def copy(self) -> DiskParts[T]:
+        return DiskParts(self._n_threads, self._stored)
 
     def results(self, function: Callable[..., R], *args: Any) -> Iterator[R]:
-        return self._run(lambda i: function(self._get(i), *_own(args, i)), len(self))
+        return self._run(lambda i: self._call(Desk(), i, function, args), range(len(self)))
 
     def map(self, function: Callable[..., R], *args: Any) -> DiskParts[R]:
-        return self._stored(lambda i: function(self._get(i), *_own(args, i)), len(self))
+        def step(i: int) -> Stored:
+            return (desk := Desk()).put(self._call(desk, i, function, args))
 
-    def update(self, function: Callable[..., R], *args: Any) -> R:
-        scratch, places = _Scratch(), list(self._places)
+        return self._like(self._run(step, range(len(self))))
+
+    def updates(self, function: Callable[..., R], *args: Any) -> Iterator[R]:
+        """The results that `update` adds up. Only a part's writable arrays are stored again."""
 
         def step(i: int) -> R:
-            result = function(part := self._get(i), *_own(args, i))
-            places[i] = scratch.put(part)
+            part = (desk := Desk()).get(self._stored[i], whole=True)
+            result = function(part, *self._own(desk, i, args))
+            self._stored[i] = desk.put(part)
             return result
 
-        total = added(self._run(step, len(self)))
-        self._scratch, self._places = scratch, places
-        return total
+        return self._run(step, range(len(self)))
+
+    def update(self, function: Callable[..., R], *args: Any) -> R:
+        return added(self.updates(function, *args))
 
     def like(self, items: Iterable[R]) -> DiskParts[R]:
-        scratch = _Scratch()
-        return DiskParts(self._n_threads, scratch, map(scratch.put, items))
+        return self._like(Desk().put(item) for item in items)
 
     def made(self, function: Callable[..., R], items: Iterable[Any], *args: Any) -> DiskParts[R]:
-        scratch = _Scratch()
-        with running(self._n_threads) as engine:
-            places = engine.map(lambda item: scratch.put(function(item, *args)), items)
-            return DiskParts(self._n_threads, scratch, places)
+        return self._like(
+            self._run(lambda item: Desk().put(function(item, *args)), expanded(items))
+        )
 
     def exchange(
         self,
@@ -104,38 +72,54 @@ class DiskParts(Parts[T]):
         join: Callable[[list[Any]], R],
         *args: Any,
     ) -> DiskParts[R]:
-        pieces = _Scratch()
-        places = list(self.results(lambda *own: [*map(pieces.put, split(*own))], *args))
-        return self._stored(lambda j: join([pieces.get(row[j]) for row in places]), n)
+        return self.joined([[own.last_use()] for own in self.pieces(split, *args)], join)
 
-    def _get(self, i: int) -> T:
-        assert self._scratch is not None
-        return self._scratch.get(self._places[i])
+    def pieces(self, split: Callable[..., Iterable[Any]], *args: Any) -> list[DiskParts[Any]]:
+        """The first half of `exchange`: for each new part, its pieces."""
 
-    def _stored(self, make: Callable[[int], R], n: int) -> DiskParts[R]:
-        scratch = _Scratch()
-        return DiskParts(self._n_threads, scratch, self._run(lambda i: scratch.put(make(i)), n))
+        def step(i: int) -> list[Stored]:
+            desk = Desk()
+            return [desk.put(piece) for piece in self._call(desk, i, split, args)]
 
-    def _run(self, work: Callable[[int], R], n: int) -> Iterator[R]:
+        return [*map(self._like, zip(*self._run(step, range(len(self))), strict=True))]
+
+    def joined(
+        self, pieces: Sequence[Sequence[DiskParts[Any]]], join: Callable[[list[Any]], R]
+    ) -> DiskParts[R]:
+        """The second half, where a new part's pieces come from several shards."""
+        return self._like(
+            self._run(
+                lambda own: Desk().put(join([piece for shard in own for piece in shard.values()])),
+                pieces,
+            )
+        )
+
+    def _like(self, stored: Iterable[Stored]) -> DiskParts[Any]:
+        return DiskParts(self._n_threads, stored)
+
+    def _get(self, desk: Desk, i: int) -> T:
+        value = desk.get(self._stored[i])
+        if self._is_last_use:
+            self._stored[i] = []
+        return value
+
+    def _own(self, desk: Desk, i: int, args: tuple[Any, ...]) -> list[Any]:
+        return [arg._get(desk, i) if isinstance(arg, DiskParts) else arg for arg in args]
+
+    def _call(self, desk: Desk, i: int, function: Callable[..., R], args: tuple[Any, ...]) -> R:
+        return function(self._get(desk, i), *self._own(desk, i, args))
+
+    def _run(self, work: Callable[[Any], R], items: Iterable[Any]) -> Iterator[R]:
+        n = len(items) if isinstance(items, Sequence) else None
+        n_each = max(default_threads() // min(self._n_threads, n or self._n_threads), 1)
+
+        def step(item: Any) -> R:
+            with threads(n_each):
+                return work(item)
+
         with running(self._n_threads) as engine:
-            yield from engine.map(work, range(n))
+            yield from tracked(engine.map(step, items), n)
 
 
-def _own(args: tuple[Any, ...], i: int) -> list[Any]:
-    return [arg._get(i) if isinstance(arg, DiskParts) else arg for arg in args]
-
-
-def _close(file: IO[bytes]) -> None:
-    with suppress(OSError):  # on a full disk, closing tries the last write again
-        file.close()
-
-
-@contextmanager
-def _reporting() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InputError(
-            f"cannot keep scratch files in {tempfile.tempdir or 'a temporary folder'}:"
-            f" {error.strerror or error}. Free some disk space there, or set TMPDIR to another folder"
-        ) from None
+def _arrived(n_threads: int, values: list[T]) -> DiskParts[T]:
+    return DiskParts[T](n_threads).like(values)

@@ -24,6 +24,7 @@ import numpy as np
 from .._base import process
 from .._base.backend import kernels
 from .._base.groups import spans, taken
+from .._base.progress import with_bar
 from .._base.quotas import processor_quota
 from .._base.types import Array
 from .chunks import Chunks, Parts
@@ -37,7 +38,6 @@ _processor_quota = cache(processor_quota)
 _blas_holder = threading.RLock()
 _CHUNK_WORK = 2**20  # operations that outweigh handing a chunk to a thread
 _LONG_WORK = 2**32  # operations that would keep Ctrl-C waiting
-_PROGRESS_DELAY = 0.5  # seconds before a bar appears
 
 
 @contextmanager
@@ -107,12 +107,7 @@ class Engine:
 
     def track(self, items: Iterable[T], title: str, total: int) -> Iterator[T]:
         """The items, with a progress bar if one was asked for and the work is long."""
-        if not self._progress:
-            yield from items
-            return
-        from tqdm import tqdm
-
-        yield from tqdm(items, title, total, leave=False, delay=_PROGRESS_DELAY)
+        yield from with_bar(items, title, total) if self._progress else items
 
 
 SERIAL = Engine(None, 1, False)
@@ -222,7 +217,10 @@ class MemoryParts(Parts[T]):
     """`Parts` in this process's memory, so that reading takes the same steps everywhere."""
 
     def __init__(self, items: Iterable[T] = ()) -> None:
-        self._items = list(items)
+        self._items: list[Any] = list(items)
+
+    def copy(self) -> MemoryParts[T]:
+        return MemoryParts(self._items)
 
     def __len__(self) -> int:
         return len(self._items)
@@ -230,7 +228,10 @@ class MemoryParts(Parts[T]):
     def results(self, function: Callable[..., R], *args: Any) -> Iterator[R]:
         def call(i: int) -> R:
             own = (arg._items[i] if isinstance(arg, MemoryParts) else arg for arg in args)
-            return function(self._items[i], *own)
+            item = self._items[i]
+            if self._is_last_use:
+                self._items[i] = None
+            return function(item, *own)
 
         return iter(self.made(call, range(len(self)))._items)
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from .._base.types import Array, Mask
 from .chunks import PerTask
-from .crowd import AnyCrowd, Crowd
+from .crowd import AnyCrowd, Crowd, gathered_rows, thinned
 from .estimator import Estimate, Settings
 
 EASY, DOUBTFUL = "easier than the rest", "more doubtful than the rest"  # for `Estimate.picked`
@@ -43,8 +43,21 @@ def gold_mask(crowd: AnyCrowd) -> Mask:
 
 def standing(crowd: AnyCrowd, values: PerTask) -> int:
     """1 or -1 if the gold tasks' values rank higher or lower than a random sample's would, else 0."""
-    z = rank_score(crowd.gather(values), gold_mask(crowd))
+    z = rank_score(*beside_gold(crowd, values))
     return int(np.sign(z)) if abs(z) > Z else 0
+
+
+def beside_gold(crowd: AnyCrowd, values: PerTask) -> tuple[Array, Mask]:
+    """(the values of the gold tasks and of a sample of the others, which of them are gold)"""
+    known, rest = crowd.each(getattr, "has_gold"), crowd.each(_without_gold)
+    own, others = (
+        gathered_rows(crowd, values, tasks) for tasks in (known, thinned(crowd, rest, _MOST_RANKED))
+    )
+    return np.concatenate([own, others]), np.arange(len(own) + len(others)) < len(own)
+
+
+def _without_gold(crowd: Crowd) -> Mask:
+    return ~crowd.has_gold
 
 
 def rank_score(values: Array, chosen: Mask) -> float:

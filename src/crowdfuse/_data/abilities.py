@@ -17,7 +17,7 @@ from .._core.estimator import Estimate
 from .answers import Answers, AnyAnswers, Kind
 
 if TYPE_CHECKING:
-    from .findings import Content, Sketch
+    from .findings import Content, Paired, Sketch
 
 
 class Ability(Kind):
@@ -53,18 +53,15 @@ class HasClasses(Ability):
         """The fields of the model file's `Successor`. The `earlier` model keeps the weight `decay`."""
         raise NotImplementedError
 
+    def confusion(self, crowd: Crowd, posterior: Floats, worker: int | None) -> Any:
+        """Sparse counts by (final label, given label), of all workers or of the one with this code.
 
-class HasOneClass(HasClasses):
-    """Each task is of one class, and `auto` gives `Estimate.least_error`."""
-
-    offered_by = "single labels"
-
-    def in_order(self, answers: AnyAnswers, order: Any) -> AnyAnswers:
-        """The answers with the steps of a scale as their classes."""
+        For label sets, a last row and column stand for no label.
+        """
         raise NotImplementedError
 
-    def confusion(self, crowd: Crowd, posterior: Floats, worker: int | None) -> Any:
-        """Sparse counts by (final label, given label), of all workers or of the one with this code."""
+    def correlation(self, crowd: AnyCrowd, posterior: PerTask) -> Floats:
+        """(n_classes, n_classes) of the final labels."""
         raise NotImplementedError
 
     def opinion_table(self, answers: AnyAnswers) -> PerTask:
@@ -75,6 +72,40 @@ class HasOneClass(HasClasses):
         self, answers: AnyAnswers, posterior: Any, budgets: list[int], safe: float
     ) -> list[tuple[int, float]]:
         """For each budget: (the answers that the queue would buy, the error rate after them)."""
+        raise NotImplementedError
+
+    def class_scores(self, paired: Paired) -> pa.Table:
+        """label, precision, recall, f1 and n_true, against the truth."""
+        raise NotImplementedError
+
+
+class HasOneClass(HasClasses):
+    """Each task is of one class, and `auto` gives `Estimate.least_error`."""
+
+    offered_by = "single labels"
+
+    def in_order(self, answers: AnyAnswers, order: Any) -> AnyAnswers:
+        """The answers with the steps of a scale as their classes."""
+        raise NotImplementedError
+
+
+class HasLabelSets(HasClasses):
+    """Each label of a task is a decision of its own. `cut` is the probability from which one is sure."""
+
+    offered_by = "label sets"
+
+    def per_label(
+        self, answers: AnyAnswers, posterior: PerTask, default: Estimate, cut: float
+    ) -> pa.Table:
+        """`Result.per_label` for the labels of `posterior`, going by the default method's estimate."""
+        raise NotImplementedError
+
+    def sure_decisions(self, crowd: Crowd, posterior: Floats, cut: float) -> Array:
+        """Of the labels that are kept: those that are sure, and all. Then the same of the others."""
+        raise NotImplementedError
+
+    def in_doubt(self, answers: Answers, posterior: Floats, cut: float, label_sep: str) -> pa.Array:
+        """For each task, the labels to ask about again."""
         raise NotImplementedError
 
 
@@ -125,7 +156,7 @@ class HasParts(Ability):
 class Exportable(Ability):
     """Results have a format that training tools read."""
 
-    offered_by = "spans, boxes, points or masks"
+    offered_by = "label sets, spans, boxes, points or masks"
     suffixes: tuple[str, ...] = (".json",)  # of the file's name
 
     def exported(self, answers: AnyAnswers, estimate: Estimate) -> Content:

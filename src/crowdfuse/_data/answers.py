@@ -22,7 +22,7 @@ from .._core.estimator import Estimate, Settings
 from .account import Account, Origin
 from .blocks import Block, Survey
 from .coding import Grouper, Repeats
-from .columns import BLANK, positions, recode
+from .columns import BLANK, as_text, positions, recode
 from .inputs import Inputs
 from .rows import Options
 from .traits import Columns, Words
@@ -170,6 +170,13 @@ class Answers(BaseAnswers):
         full[self._answered] = values
         return full
 
+    def _by_class(self, rows: Floats) -> pa.Table:
+        """task, and a column for each class. One that is itself called task becomes task_."""
+        names = [
+            "task_" if name == "task" else name for name in as_text(self._class_ids).to_pylist()
+        ]
+        return pa.table([self.task_ids, *rows.T], ["task", *names])
+
     def _values_in(self, classes: pa.Array) -> tuple[Values, pa.Array]:
         """(the values in the codes of `classes`, those classes with any new ones added)"""
         values, own = self._crowd.values, self._class_ids
@@ -244,8 +251,10 @@ class PartitionedAnswers(BaseAnswers):
         if side.has_tasks or not self._kind.text_cost or not (size := self._total(_text_bytes)):
             return self
         if (needed := size * self._kind.text_cost) > self._memory:
-            warn(f"the tasks' text is not used: it needs --memory {needed // 10**6 + 1}MB or more")
-            return self
+            warn(
+                f"the tasks' text is held whole, and may take {needed // 10**6 + 1:,} MB beyond --memory;"
+                " --ignore-text does without it"
+            )
         text = pa.concat_arrays(list(self._parts.results(_text)))
         return replace(self, _crowd=replace(self._crowd, side=replace(side, text=text)))
 

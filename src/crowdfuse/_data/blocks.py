@@ -108,6 +108,7 @@ class Survey:
     n_bytes: int = 0  # that long answers need, beyond a plain row's
     inputs: Inputs = field(default_factory=Inputs)
     has_stamps: bool = False
+    votes: dict[str, Distinct] = field(default_factory=dict)  # the field vote, by file
 
     def __add__(self, other: Survey) -> Survey:
         return Survey(
@@ -134,6 +135,7 @@ class Survey:
             self.n_bytes + other.n_bytes,
             self.inputs + other.inputs,
             self.has_stamps or other.has_stamps,
+            _added(self.votes, other.votes),
         )
 
     def values(self, name: str) -> Distinct:
@@ -200,6 +202,7 @@ def block_of(rows: Rows, options: Options) -> Block:
     if len(task.codes):
         survey.task_types = {task.values.type}
         survey.shapes = {tuple(rows.fields): rows.origin.name}
+        survey.votes = {rows.origin.name: distinct["vote"]} if "vote" in distinct else {}
         survey.kinds = {rows.kind} if rows.kind else set()
         survey.all_text, survey.sure_lists = rows.all_text, bool(lists) and not rows.may_be_single
         survey.lists_every_vote = rows.lists_every_vote

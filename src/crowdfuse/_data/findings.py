@@ -27,6 +27,7 @@ MEASURES = {
     "ordinal_alpha": "Ordinal alpha",
     "interval_alpha": "Interval alpha",
     "jaccard_alpha": "Jaccard alpha",
+    "masi_alpha": "MASI alpha",
 }
 MOST_CLASSES = 12  # that the report shows
 _SETTLED = 0.99  # confidence, from which another answer would hardly ever change the result
@@ -52,6 +53,7 @@ class Agreement:
         cohen_kappa: for single labels from exactly two workers.
         weighted_kappa: the same with quadratic weights, if an order was given.
         jaccard_alpha: for label sets, alpha with the Jaccard distance between whole sets.
+        masi_alpha: the same with Passonneau's MASI distance, which also counts how two sets overlap.
         level: of the intervals.
         pairs: a table with a row per pair of workers who share a task, if it was asked for.
     """
@@ -72,6 +74,7 @@ class Agreement:
     pairs: Any = field(default=None, repr=False, compare=False)
     # By measure, or by ("label_alpha", class): see `_core/reliability.py`.
     _trials: dict[Any, float] = field(default_factory=dict, repr=False, compare=False)
+    masi_alpha: float | None = None
 
     def interval(self, measure: str = "alpha", label: Any = None) -> tuple[float, float] | None:
         """(low, high) of a measure, or of `"label_alpha"` for a label. None if it is undefined."""
@@ -163,6 +166,7 @@ class Paired(NamedTuple):
     stated: Callable[[str], Floats | None]  # a column of the results by name, if they have it
     proba: Floats | None  # (n_tasks, n_classes) of label sets, if they were given
     radius: float | None
+    classes: pa.Array  # the names of the codes in `found` and `truth`
 
 
 Scores = Callable[[Any], dict[str, float]]  # of a slice or a resample of the scored tasks

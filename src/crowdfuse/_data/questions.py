@@ -9,9 +9,10 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .._base.errors import Doubt, InputError, recording, shown, warn
-from .._base.lazy import pa
-from .answers import Answers
-from .columns import as_text
+from .._base.lazy import pa, pc
+from .._core.chunks import Parts, each_part
+from .answers import Answers, AnyAnswers
+from .columns import as_text, is_list
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -52,7 +53,7 @@ class ByQuestion(Mapping[str, T]):
         return [f"question {shown(name)} is left out: {why}" for name, why in self.left_out.items()]
 
 
-class Questions(ByQuestion[Answers]):
+class Questions(ByQuestion[AnyAnswers]):
     """Each question's `Answers`, by name. `read` gives one when several questions are asked for.
 
     Attributes:
@@ -61,15 +62,21 @@ class Questions(ByQuestion[Answers]):
 
     def to_arrow(self, seconds: bool = False) -> pa.Table:
         """The long table of them all, with the column `question`."""
-        return stacked({name: answers.to_arrow(seconds) for name, answers in self.items()})
+        return stacked({name: answers.to_arrow(seconds) for name, answers in self._whole()})
 
     def gold_table(self) -> pa.Table:
         """question, task and label of the gold that came with the answers."""
-        return stacked({name: answers.gold_table() for name, answers in self.items()})
+        return stacked({name: answers.gold_table() for name, answers in self._whole()})
 
     def text_table(self) -> pa.Table:
         """question, task and text."""
-        return stacked({name: answers.text_table() for name, answers in self.items()})
+        return stacked({name: answers.text_table() for name, answers in self._whole()})
+
+    def _whole(self) -> Iterator[tuple[str, Answers]]:
+        for name, answers in self.items():
+            if not isinstance(answers, Answers):
+                raise InputError("this needs the answers in memory: leave out memory and scheduler")
+            yield name, answers
 
     def _orders(self, order: Any) -> dict[str, Any]:
         """`order` for the questions whose classes it has, or else for all, which then refuse it."""
@@ -104,10 +111,29 @@ def stacked(tables: Mapping[str, pa.Table]) -> pa.Table:
         columns = {QUESTION: pa.array([question]).take(np.zeros(len(table), np.int8))}
         for name, column in zip(table.column_names, table.columns, strict=True):
             columns[DISPLACED if name == QUESTION else name] = (
-                as_text(column).cast(pa.large_string()) if name in unlike else column
+                _as_cells(column) if name in unlike else column
             )
         parts.append(pa.table(columns))
     return pa.concat_tables(parts, promote_options="permissive")
+
+
+def _as_cells(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    if not is_list(column):
+        return as_text(column)
+    return pc.binary_join(
+        column.cast(pa.large_list(pa.large_string())), pa.scalar("|", pa.large_string())
+    )
+
+
+def stacked_parts(rows: Mapping[str, Parts[pa.Table]]) -> Iterator[pa.Table]:
+    """The rows of `stacked`, a part at a time."""
+    empty = {name: own.sum(_no_rows)[0] for name, own in rows.items()}
+    for name, own in rows.items():
+        yield from (stacked(empty | {name: table}) for table in each_part(own))
+
+
+def _no_rows(table: pa.Table) -> list[pa.Table]:
+    return [table.schema.empty_table()]
 
 
 @contextmanager

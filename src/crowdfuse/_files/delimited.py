@@ -19,6 +19,7 @@ from typing import Any
 import numpy as np
 
 from .._base.backend import has_text_kernels, text_kernels
+from .._base.buckets import BucketPath
 from .._base.errors import InputError
 from .._base.lazy import pa, pc
 from .._data.account import Origin
@@ -59,23 +60,36 @@ def delimited_pieces(
     grid, is_even = _parsed(data, dialect, origin)
     if (header := header_of(grid, options, is_even)) is None:
         raise origin.error("no answers: the file is empty")
-    yield partial(_first_piece, grid, dialect, header, last)
+    if (source := _by_path(document, at, data) if by_path else None) is None:
+        yield partial(_first_piece, grid, dialect, header, last)
+    else:
+        yield partial(_first_piece_again, source, dialect, origin, header, last)
+    del grid
 
     at, held = at + len(data), list[tuple[Origin, bytes]]()
     for origin, data, last in runs:
         held.append((origin, data))
         if last or sum(len(part) for _, part in held) >= size:
             origin, data, held = held[0][0], b"".join(part for _, part in held), []
-            source = partial(bytes, data)
-            if by_path and document.file and _read(document.file, at, len(data)) == data:
-                source = partial(_read, document.file, at, len(data))
+            source = _by_path(document, at, data) if by_path else None
             at += len(data)
-            yield partial(_piece, source, dialect, origin, header, last)
+            yield partial(_piece, source or partial(bytes, data), dialect, origin, header, last)
+
+
+def _by_path(document: Document, start: int, data: bytes) -> Callable[[], bytes] | None:
+    source = document.file and partial(_read, document.file, start, len(data))
+    return source if source and source() == data else None
 
 
 def _first_piece(grid: Table, dialect: Dialect, header: Header, last: bool) -> Table:
     table = under_header(grid, header, last)
     return replace(table, saved={**table.saved, "separator": dialect.separator.decode()})
+
+
+def _first_piece_again(
+    source: Callable[[], bytes], dialect: Dialect, origin: Origin, header: Header, last: bool
+) -> Table:
+    return _first_piece(_parsed(source(), dialect, origin)[0], dialect, header, last)
 
 
 def _piece(
@@ -89,7 +103,7 @@ def _piece(
     return replace(table, first_row=origin.first - header[0] - 1)
 
 
-def _read(file: Path, start: int, size: int) -> bytes:
+def _read(file: Path | BucketPath, start: int, size: int) -> bytes:
     try:
         with file.open("rb") as stream:
             stream.seek(start)

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
+from .._base.buckets import BucketPath
 from .._base.errors import InputError
 from .._base.lazy import pa
 from .._data.account import Origin
@@ -19,13 +20,19 @@ _MANY_ROWS = 2**16
 _ROW_BYTES = 64  # of a narrow table; wider ones come in shorter batches
 
 
-def parquet_pieces(document: Document, n_rows: int) -> Iterator[Callable[[], Table]]:
-    """Row groups of together at most `n_rows`. A larger group is read here, in batches."""
+def parquet_pieces(
+    document: Document, n_rows: int, share: tuple[int, int] = (0, 1)
+) -> Iterator[Callable[[], Table]]:
+    """Row groups of together at most `n_rows`. A larger group is read here, in batches.
+
+    `share` is (i, n), for only the ith of n runs of groups.
+    """
     name, source = document.name, document.file or document.read()
     with _opened(source, name) as file:
+        start, stop = (-(-file.num_row_groups * (share[0] + i) // share[1]) for i in (0, 1))
         groups: list[int] = []
-        first = row = 0
-        for group in range(file.num_row_groups):
+        first = row = sum(file.metadata.row_group(group).num_rows for group in range(start))
+        for group in range(start, stop):
             about = file.metadata.row_group(group)
             if groups and row + about.num_rows - first > n_rows:
                 yield partial(_groups, source, name, groups, first)
@@ -35,11 +42,13 @@ def parquet_pieces(document: Document, n_rows: int) -> Iterator[Callable[[], Tab
                 row += about.num_rows
                 continue
             widening = max(about.total_byte_size / about.num_rows / _ROW_BYTES, 1)
-            for batch in file.iter_batches(max(int(n_rows / widening), 1), [group]):
+            for batch in file.iter_batches(
+                max(int(n_rows / widening), 1), [group], use_threads=False
+            ):
                 batch.validate(full=True)
                 yield partial(_batch, pa.table(batch), name, row)
                 first = row = row + len(batch)
-        if groups or not row:
+        if groups or not (row or share[0]):
             yield partial(_groups, source, name, groups, first)
 
 
@@ -89,9 +98,12 @@ def _opened(
 
     try:
         source = pa.BufferReader(source) if isinstance(source, bytes) else source
-        with parquet.ParquetFile(
-            source, metadata=metadata, read_dictionary=coded, buffer_size=2**20
-        ) as file:
+        with (
+            source.open() if isinstance(source, BucketPath) else nullcontext(source) as stream,
+            parquet.ParquetFile(
+                stream, metadata=metadata, read_dictionary=coded, buffer_size=2**20
+            ) as file,
+        ):
             yield file
     except (pa.ArrowException, OSError, UnicodeError) as error:
         raise InputError(f"{name}: not a readable Parquet file ({error})") from None

@@ -18,6 +18,7 @@ from itertools import combinations, islice
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+from .._base.buckets import BucketPath
 from .._data.account import Source, Stamp
 from .._data.answers import BaseAnswers
 from .._data.names import LABEL, TASK, WORKER, plain_name, words_of
@@ -102,14 +103,15 @@ def _noted(found: Any, sources: frozenset[Source]) -> Any:
 # What an existing file holds, judged by its start, so that an output of another sort spares it.
 
 
-def holding(path: Path) -> str | None:
+def holding(path: Path | BucketPath) -> str | None:
     """In words, if it is a saved model, workers' answers or a draw that was labelled."""
     try:
         with path.open("rb") as stream:
             head = stream.read(_HEAD_BYTES)
-        if head.startswith(b"PK") and re.search(rb"model\.json.*crowdfuse-model", head[:200]):
-            return MODEL
-        rows = _first_rows(path, head)
+            if head.startswith(b"PK") and re.search(rb"model\.json.*crowdfuse-model", head[:200]):
+                return MODEL
+            stream.seek(0)
+            rows = _first_rows(stream, head)
     except Exception:  # each format's library has errors of its own for a damaged file
         return None
     for i, row in enumerate(rows[:5]):  # a title may stand above the header
@@ -130,17 +132,17 @@ def holding(path: Path) -> str | None:
     return None
 
 
-def _first_rows(path: Path, head: bytes) -> list[list[str]]:
+def _first_rows(stream: Any, head: bytes) -> list[list[str]]:
     """JSON gives one row of its keys, and a workbook one of its first texts."""
     if head.startswith(b"PAR1"):
         from pyarrow import parquet
 
-        return [parquet.read_schema(path).names]
+        return [parquet.read_schema(stream).names]
     if head.startswith(b"\x1f\x8b"):
-        with gzip.open(path) as packed:
+        with gzip.GzipFile(fileobj=stream) as packed:
             head = packed.read(_HEAD_BYTES)
     elif head.startswith(b"PK"):
-        with zipfile.ZipFile(path) as archive:
+        with zipfile.ZipFile(stream) as archive:
             parts = {"xl/sharedStrings.xml", "xl/worksheets/sheet1.xml"} & {*archive.namelist()}
             head = b"".join(archive.open(name).read(_HEAD_BYTES) for name in sorted(parts))
         return [re.findall(r"<t\b[^>]*>([^<]*)", head.decode(errors="replace"))[:_HEAD_ROWS]]

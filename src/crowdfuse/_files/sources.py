@@ -20,6 +20,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import unquote
 
+from .._base.buckets import BucketPath, in_bucket
 from .._base.errors import InputError, listed
 from .._data.rows import FILE, FOLDER, PATH
 
@@ -77,7 +78,8 @@ _DAMAGE = (
 class Document:
     name: str
     open: Callable[[], AbstractContextManager[Any]]
-    file: Path | None = None  # where its bytes lie just as they are
+    file: Path | BucketPath | None = None  # where its bytes lie just as they are
+    size: int = 0  # of its file, packed or not, if another process can open that too
     limit: float = math.inf  # bytes that it may unpack to
     owner: str | None = None  # among several documents, what tells its name from the others
     path: Mapping[str, str] = field(default_factory=dict)  # as in `Table`
@@ -123,7 +125,7 @@ def path_of(name: str) -> PurePosixPath:
 def name_of(source: Any) -> str:
     if isinstance(source, io.IOBase):
         return str(getattr(source, "name", "stream"))
-    return "standard input" if is_stream(source) else str(source)
+    return "standard input" if is_stream(source) else str(in_bucket(source) or source)
 
 
 def name_of_all(files: Sequence[Any]) -> str:
@@ -172,28 +174,44 @@ def _documents(source: Any) -> Iterator[Document]:
             name_of(source), data.encode(errors="replace") if isinstance(data, str) else data
         )
         return
-    path = folder = Path(source)
+    name = name_of(source)
     try:
-        for path in data_files(folder):
-            if not path.is_file():  # a pipe can be read only once
-                yield from _held(str(path), path.read_bytes())
-                continue
-            pairs = (part.partition("=") for part in path.parts[len(folder.parts) : -1])
+        for path, inside, size in _files_in(in_bucket(source) or Path(source)):
+            name = str(path)
+            if isinstance(path, Path):
+                if not path.is_file():  # a pipe can be read only once
+                    yield from _held(name, path.read_bytes())
+                    continue
+                path = path.absolute()
+            pairs = (part.partition("=") for part in inside.split("/")[:-1])
             partition = {
-                name: unquote(value).replace(_HIVE_NULL, "")
-                for name, equals, value in pairs
+                column: unquote(value).replace(_HIVE_NULL, "")
+                for column, equals, value in pairs
                 if equals
             }
             document = Document(
-                str(path),
+                name,
                 partial(path.open, "rb"),
-                path.absolute(),
-                was_named=path == folder,
+                path,
+                size,
+                was_named=not inside,
                 partition=partition,
             )
-            yield from _unpacked(document, _limit(path.stat().st_size))
+            yield from _unpacked(document, _limit(size))
     except OSError as error:
-        raise InputError(f"{path}: {error.strerror or error}") from None
+        raise InputError(f"{name}: {error.strerror or error}") from None
+
+
+def _files_in(source: Path | BucketPath) -> list[tuple[Path | BucketPath, str, int]]:
+    """(a data file, its name inside the source, its bytes)"""
+    if isinstance(source, Path):
+        n = len(source.parts)
+        return [(own, "/".join(own.parts[n:]), own.stat().st_size) for own in data_files(source)]
+    if (about := source.info()).is_file:
+        return [(source, "", about.size)]
+    if not (sizes := source.sizes()):
+        raise FileNotFoundError("No such file or directory")
+    return [(source / name, name, sizes[name]) for name in _in_order(sizes, source)]
 
 
 def data_files(path: Path) -> list[Path]:
@@ -202,9 +220,13 @@ def data_files(path: Path) -> list[Path]:
     n = len(os.path.join(path, ""))
     whole = (os.path.join(folder, name) for folder, _, names in os.walk(path) for name in names)
     inside = {name[n:].replace(os.sep, "/") for name in whole if os.path.isfile(name)}
+    return [path / name for name in _in_order(inside, path)]
+
+
+def _in_order(inside: Collection[str], folder: Path | BucketPath) -> list[str]:
     if not (files := sorted(_data_names(inside), key=lambda name: name.split("/"))):
-        raise InputError(f"{path}: no answers: the folder has no data files{_others(inside)}")
-    return [path / name for name in files]
+        raise InputError(f"{folder}: no answers: the folder has no data files{_others(inside)}")
+    return files
 
 
 def _others(names: Collection[str]) -> str:

@@ -9,6 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from .._base.buckets import in_bucket
 from .._base.errors import InputError
 from .write import Content
 
@@ -32,6 +33,10 @@ class Seen:
 def updating(target: Path, new: Successor, seen: Seen | None, replace: bool) -> Iterator[None]:
     """Around the writing of `target`. The file that was `seen` must still be as it was, and any other
     must lose nothing unless it is to be replaced."""
+    if in_bucket(target):
+        raise InputError(
+            "a model is saved to a local file, which can be locked; copy it to the bucket"
+        )
     real = Path(os.path.realpath(target))
     with _locked(real.parent):
         if seen and seen.path == real:

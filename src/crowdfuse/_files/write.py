@@ -8,8 +8,8 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from itertools import chain
 from operator import attrgetter
@@ -19,13 +19,16 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 
 from .._base.backend import has_text_kernels, text_kernels
+from .._base.buckets import BucketPath, in_bucket
 from .._base.errors import InputError, counted, warn
 from .._base.lazy import pa, pc
+from .._base.progress import stage
 from .._base.types import Floats
 from .._core.chunks import Parts, PerTask
 from .._core.engine import running
 from .._data.columns import FORMULA, as_text, is_text, text_array, text_buffers, text_offsets
 from .provenance import MODEL, holding, holds, sources_of, stamp_of
+from .sources import name_of
 
 _BATCH_ROWS = 2**16
 _STANDARD_OUTPUT = Path("/dev/stdout")
@@ -49,7 +52,7 @@ class Numbered(NamedTuple):
     """Several files under one name, whose `*` becomes their number."""
 
     n_files: int
-    fill: Callable[[list[Path]], None]
+    fill: Callable[[Sequence[Path | BucketPath]], None]
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Any]) -> None:
@@ -69,45 +72,71 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Any]) -> None
             if _is_stream(path):
                 continue
             real = path.resolve()
-            if "*" in path.name and (taken := next(real.parent.glob(real.name), None)):
-                raise InputError(f"{path}: {taken.name} exists, and old parts would mix with new")
-            if real.is_dir():
-                raise InputError(f"{path}: is a folder; give a file name")
-            if not real.parent.is_dir():
-                raise InputError(f"{path}: the folder {path.parent} does not exist")
-            if not os.access(real.parent, os.W_OK) or (
-                real.exists() and not os.access(real, os.W_OK)
-            ):
-                raise InputError(f"{path}: no permission to write there")
-            if real.exists() and not {*real.parents}.isdisjoint(own.path for own in sources):
-                raise InputError(f"{path}: is in an input folder, and is not written over")
+            remote = in_bucket(path)
+            exists = _check_bucket(remote) if remote else _check_folder(path, real)
+            if exists and not {*real.parents}.isdisjoint(own.path for own in sources):
+                raise InputError(f"{name_of(path)}: is in an input folder, and is not written over")
             if holds(sources, real):
-                raise InputError(f"{path}: is also an input, and is not written over")
+                raise InputError(f"{name_of(path)}: is also an input, and is not written over")
             if any(_same(real, other) for other in seen) or (printed and printed == stamp_of(real)):
-                raise InputError(f"{path}: is named for two outputs")
+                raise InputError(f"{name_of(path)}: is named for two outputs")
             seen.append(real)
 
 
+def _check_folder(path: Path, real: Path) -> bool:
+    """Returns whether the file exists."""
+    if "*" in path.name and (taken := next(real.parent.glob(real.name), None)):
+        raise InputError(f"{path}: {taken.name} exists, and old parts would mix with new")
+    if real.is_dir():
+        raise InputError(f"{path}: is a folder; give a file name")
+    if not real.parent.is_dir():
+        raise InputError(f"{path}: the folder {path.parent} does not exist")
+    if not os.access(real.parent, os.W_OK) or (real.exists() and not os.access(real, os.W_OK)):
+        raise InputError(f"{path}: no permission to write there")
+    return real.exists()
+
+
+def _check_bucket(path: BucketPath) -> bool:
+    """Returns whether the object exists."""
+    if not BucketPath(path.scheme, path.bucket, "").is_dir():
+        raise InputError(f"{path}: the bucket does not exist")
+    if "*" in path.name and (taken := next(iter(path.parent.sizes(path.name)), None)):
+        raise InputError(f"{path}: {taken} exists, and old parts would mix with new")
+    if path.is_dir():
+        raise InputError(f"{path}: is a folder; give a file name")
+    return path.is_file()
+
+
+@stage("writing")
 def write_outputs(contents: Iterable[tuple[Path | None, Content | Numbered]]) -> None:
     """Fill a hidden file beside each path, then rename them all. None is standard output.
 
-    What goes to a stream cannot be taken back, so it comes after the filling and before the renaming.
+    What goes to a stream or a bucket cannot be taken back, so it comes after the filling and before the
+    renaming. Only objects that are new are removed again after a failure.
     A saved model is replaced only by a model, and answers only by answers. Saving a model has
     a check of its own.
     """
     drafts: dict[Path, Path] = {}
+    uploads: dict[BucketPath, Path] = {}
+    new: list[BucketPath] = []
     streams = []
 
     def draft_for(real: Path) -> Path:
         return drafts.setdefault(real, _hidden_beside(real))
 
-    try:
+    with ExitStack() as stack:
+        stack.callback(_remove, drafts.values())
+        stack.callback(_remove, new)
         for path, content in contents:
             if isinstance(content, Numbered):
                 assert path is not None
                 names = (path.name.replace("*", f"{i:05}") for i in range(content.n_files))
-                parts = [draft_for(path.resolve().with_name(name)) for name in names]
                 with _reporting(path):
+                    if remote := in_bucket(path):
+                        new += (objects := [remote.parent / name for name in names])
+                        content.fill(objects)
+                        continue
+                    parts = [draft_for(path.resolve().with_name(name)) for name in names]
                     for draft in parts:
                         draft.touch(exist_ok=False)
                     content.fill(parts)
@@ -116,17 +145,25 @@ def write_outputs(contents: Iterable[tuple[Path | None, Content | Numbered]]) ->
                 streams.append((path, content))
                 continue
             real = path.resolve()  # through a link, not over it
-            draft = draft_for(real)
+            if remote := in_bucket(path):
+                draft = uploads[remote] = stack.enter_context(_temporary())
+            else:
+                draft = draft_for(real)
             with _reporting(path), draft.open("xb") as stream:
                 with suppress(FileNotFoundError):
                     shutil.copymode(real, draft)
                 content(stream)
                 stream.flush()
                 os.fsync(stream.fileno())
-            if (held := holding(real)) and holding(draft) not in (held, MODEL):
+            if (held := holding(remote or real)) and holding(draft) not in (held, MODEL):
                 raise InputError(
-                    f"{path}: holds {held}, and is not written over. Give a new name, or delete the file"
+                    f"{name_of(path)}: holds {held}, and is not written over. Give a new name, or delete"
+                    " the file"
                 )
+        for remote, draft in uploads.items():
+            with _reporting(str(remote)):
+                new += [remote] * (not remote.is_file())
+                remote.upload(draft)
         unread = None
         for path, content in streams:
             try:
@@ -134,10 +171,18 @@ def write_outputs(contents: Iterable[tuple[Path | None, Content | Numbered]]) ->
             except BrokenPipeError as error:  # a reader such as `head` has seen enough
                 unread = error
         _rename_all(drafts)
+        new.clear()
         if unread:
             raise unread
-    finally:
-        _remove(drafts.values())
+
+
+@contextmanager
+def _temporary() -> Iterator[Path]:
+    """The name of a draft that is to be uploaded."""
+    import tempfile
+
+    with tempfile.TemporaryDirectory(prefix="crowdfuse-") as folder:
+        yield Path(folder, "draft")
 
 
 def _send(path: Path | None, content: Content) -> None:
@@ -177,7 +222,7 @@ def _hidden_beside(path: Path) -> Path:
     return path.with_name(f".crowdfuse-{os.urandom(6).hex()}.tmp")
 
 
-def _remove(paths: Iterable[Path]) -> None:
+def _remove(paths: Iterable[Path | BucketPath]) -> None:
     for path in paths:
         with suppress(OSError):
             path.unlink()
@@ -214,7 +259,7 @@ def _reporting(path: Path | str) -> Iterator[None]:
         raise
     except (OSError, RuntimeError) as error:  # the second is a loop of links
         raise InputError(
-            f"{path}: cannot write: {getattr(error, 'strerror', None) or error}"
+            f"{name_of(path)}: cannot write: {getattr(error, 'strerror', None) or error}"
         ) from None
 
 
@@ -233,8 +278,12 @@ def writer_for(path: Path | None, exact: bool, all_figures: bool = False) -> Wri
     }
     ending = path.suffix.lower() if path and path.suffix else ".csv"
     if ending not in writers:
-        raise InputError(f"{path}: cannot write a {ending} file. Use {', '.join(writers)}")
+        raise InputError(f"{name_of(path)}: cannot write a {ending} file. Use {', '.join(writers)}")
     return writers[ending]
+
+
+def holds_lists(path: Path | None) -> bool:
+    return path is not None and path.suffix.lower() in (".parquet", ".jsonl")
 
 
 def table_files(
@@ -249,14 +298,20 @@ def table_files(
     return [(path, lambda stream: _note_guarded(writer(tables, stream)))]
 
 
-def _write_parts(rows: PerTask, writer: Writer, drafts: list[Path]) -> None:
+def _write_parts(rows: PerTask, writer: Writer, drafts: Sequence[Path | BucketPath]) -> None:
     if isinstance(rows, Parts):
-        _note_guarded(sum(rows.results(_write_part, rows.like(drafts), writer)))
+        _note_guarded(rows.sum(_write_part, rows.like(drafts), writer))
     else:
         _note_guarded(_write_part(rows, drafts[0], writer))
 
 
-def _write_part(table: pa.Table, draft: Path, writer: Writer) -> int:
+def _write_part(table: pa.Table, draft: Path | BucketPath, writer: Writer) -> int:
+    if isinstance(draft, BucketPath):
+        with _temporary() as local:
+            local.touch()
+            n_guarded = _write_part(table, local, writer)
+            draft.upload(local)
+        return n_guarded
     with draft.open("r+b") as stream:  # it exists, unless this worker sees another disk
         n_guarded = writer([table], stream)
         stream.truncate()

@@ -41,7 +41,7 @@ from .revisions import (
     signs_of,
 )
 from .shared_ids import are_shared
-from .shuffle import TaskRows, whole_tasks
+from .shuffle import Encoder, TaskRows, whole_tasks
 
 # The most bytes that any step holds for a row, and for each of its classes.
 ROW_BYTES, _CLASS_BYTES = 400, 24
@@ -56,7 +56,7 @@ _BATCH = (
 class MemoryBudget(NamedTuple):
     """For answers that do not stay in this process's memory."""
 
-    memory: int  # bytes
+    memory: int  # bytes, of this process or of each of a cluster's threads
     n_held: int  # parts in that memory at once
     least_parts: int  # that keep a cluster busy
 
@@ -81,7 +81,7 @@ class _Built(NamedTuple):
 def assemble(
     blocks: Parts[Block], name: str, options: Options, room: MemoryBudget | None = None
 ) -> tuple[AnyAnswers, LocatedTable | None]:
-    """(the answers, the gold that came with them). It frees the `blocks` as soon as it can."""
+    """(the answers, the gold that came with them). It is the `blocks`' last use."""
     survey, origin = blocks.sum(_survey_of, options.kind), Origin(name)
     if not (n_rows := sum(survey.n_rows)):
         raise no_answers(origin, survey.left_out, survey.notes)
@@ -98,16 +98,13 @@ def assemble(
         raise origin.error("has no such column as --proba-cols or --confidence-col names")
     if not codec.takes_probabilities and (stated or options.repeats == "pool"):
         raise origin.error("--proba-cols, --confidence-col and --repeats pool need single labels")
-    names = _names(survey, origin, options, notes, room is not None)
+    names = _names(survey, origin, options, notes)
 
     n_runs = _n_runs(survey, origin, len(codec.classes), room)
     return_unused(n_rows)
-    stamped, encoder = blocks.copy() if survey.has_stamps else None, codec
-    encoded = blocks.map(_encoded, codec, names)
-    blocks.release()
-    return_unused(n_rows)
-    runs = whole_tasks(encoded, survey.n_rows, n_runs)
-    del encoded
+    stamped = blocks.copy() if survey.has_stamps else None
+    encode = partial(_encoded, codec=codec, names=names)
+    runs = whole_tasks(blocks.last_use(), encode, survey.n_rows, n_runs)
     return_unused(n_rows)
     n_workers = len(names.workers.values)
     built = runs.map(_built, codec, n_workers, options.repeats)
@@ -124,13 +121,15 @@ def assemble(
     del runs
     if stamped is not None and built.sum(_outcome)[2]["repeated"]:
         revised = _revised(built, names)
-        built.release()
+        del built
         dating = Dating.of(stamped.sum(_signs, names, revised))
-        encoded = stamped.map(_encoded_with_times, encoder, names, revised, dating)
-        runs = whole_tasks(encoded, survey.n_rows, n_runs)
+        encode = partial(
+            _encoded_with_times, encode=encode, names=names, revised=revised, dating=dating
+        )
+        runs = whole_tasks(stamped.last_use(), encode, survey.n_rows, n_runs)
         built = runs.map(_built_by_time, codec, n_workers, options.repeats, dating)
         report(built.sum(getattr, "uses"), options.repeats, notes)
-        del encoded, runs
+        del runs
     del stamped
     return_unused(n_rows)
 
@@ -146,7 +145,7 @@ def assemble(
         "\n".join(filter(None, survey.columns[:3])),
     )
     workers = names.workers.values
-    parts = built.map(_answers_of, _are_unnamed(workers))
+    parts = built.last_use().map(_answers_of, _are_unnamed(workers))
     answers: AnyAnswers
     if room is None:
         answers = replace(next(each_part(parts)), worker_ids=workers, account=account)
@@ -212,9 +211,7 @@ def _kind_of(survey: Survey, origin: Origin, options: Options, notes: list[str])
     return kind_named(DEFAULT_KIND)
 
 
-def _names(
-    survey: Survey, origin: Origin, options: Options, notes: list[str], in_parts: bool
-) -> _Names:
+def _names(survey: Survey, origin: Origin, options: Options, notes: list[str]) -> _Names:
     spellings, trim = survey.workers.values, survey.all_text and not options.exact_labels
     workers = Coded(np.arange(len(spellings), dtype=np.int32), spellings)
     if trim:
@@ -236,8 +233,7 @@ def _names(
             raise origin.error("no answers: --exclude-workers names every worker")
         workers = select(workers, np.flatnonzero(~excluded))
     task_type, *others = survey.task_types
-    if others or (task_type == pa.string() and in_parts and sum(survey.n_rows) > 2**22):
-        task_type = pa.large_string()  # all parts need one type, and one part's ids may pass 2 GB
+    task_type = pa.large_string() if others else task_type
     return _Names(task_type, trim, spellings, workers, sorted(survey.extras))
 
 
@@ -295,9 +291,9 @@ def _times(block: Block, names: _Names, revised: pa.Array, dating: Dating) -> li
 
 
 def _encoded_with_times(
-    block: Block, codec: Codec, names: _Names, revised: pa.Array, dating: Dating
+    block: Block, encode: Encoder, names: _Names, revised: pa.Array, dating: Dating
 ) -> TaskRows:
-    part = _encoded(block, codec, names)
+    part = encode(block)
     if not len(part.task):
         return part
     timed = Timed.of(block, _revised_rows(block, names, revised), dating)

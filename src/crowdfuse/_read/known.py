@@ -173,9 +173,8 @@ def paired(
     n_classes = len(classes) if chances is None else chances.shape[1]
     from .._data.findings import Paired
 
-    return Paired(
-        found._crowd.values.take(place), values.take(scored), n_classes, stated, chances, radius
-    )
+    both = found._crowd.values.take(place), values.take(scored)
+    return Paired(*both, n_classes, stated, chances, radius, classes)
 
 
 def truth_table(source: Any, kind: Kind | None = None) -> Table:
@@ -255,7 +254,9 @@ def _chances(table: Table, tasks: pa.Array, classes: pa.Array) -> Floats:
     row = positions(tasks, unguarded(table.column_at(0).combine_chunks()))
     if (row == BLANK).any():
         raise table.origin.error(f"no row for task {shown(tasks[int(row.argmin())].as_py())}")
-    names = unguarded(pa.array(table.names[1:], pa.large_string()))
+    names = unguarded(
+        pa.array(["task" if own == "task_" else own for own in table.names[1:]], pa.large_string())
+    )
     classes = pa.concat_arrays([classes, names.filter(positions(names, classes) == BLANK).unique()])
     chances = np.full((len(tasks), len(classes)), -np.inf)
     for index, column in enumerate(positions(names, classes), 1):

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from os.path import commonprefix
 from typing import Any, NamedTuple
 
 from .._base.errors import InputError, SeveralQuestions, listed, recording, warn
 from .._base.lazy import pc
-from .._core.chunks import Parts, itself
+from .._core.chunks import Parts, expanded, itself
 from .._data.account import Origin
 from .._data.answers import AnyAnswers, PartitionedAnswers
 from .._data.blocks import Block, Survey
@@ -26,12 +27,26 @@ from .assemble import MemoryBudget, assemble, no_answers
 from .known import with_own_gold
 from .layouts import questions_in
 from .plan import Guess, Plan, arguments
-from .reader import File, Reader, file_of, parts_of, table_of
+from .reader import File, Reader, file_of, head_of, parts_of, table_of
+from .tables import Piece
 
 MOST_QUESTIONS = 200
 _OWN_WORDS = 0.6  # the share of distinct answers from which phrases are no classes
 _LEAST_ALPHA = 0.2  # below which such phrases are not versions of one text
 _ADVICE = "To aggregate it anyway, name it with another --question"
+
+
+class Job(NamedTuple):
+    """The files of one reading, and where their parts go if they do not stay in memory."""
+
+    name: str
+    files: Callable[[], Iterator[File]]  # opens them anew
+    place: Parts[Any] | None = None
+    room: MemoryBudget | None = None
+    remote: bool = False  # whether other processes can read the files
+
+    def parts(self, files: Iterable[File], options: Options) -> tuple[Parts[Any], Plan]:
+        return parts_of(files, options, self.place, self.remote)
 
 
 class _Found(NamedTuple):
@@ -55,21 +70,20 @@ def names_one(given: Mapping[str, Any]) -> bool:
 
 
 def answers_of(
-    held: list[Parts[Any]],
+    parts: Parts[Any],
     source: str,
     plan: Plan,
     given: Mapping[str, Any],
     room: MemoryBudget | None = None,
 ) -> AnyAnswers:
-    """The parts that are `held`, assembled, with the arguments of `read` that repeat the reading."""
-    if not len(held[0]):
+    """The parts, assembled and used up, with the arguments of `read` that repeat the reading."""
+    if not len(parts):
         raise no_answers(Origin(source), Counter())
-    if not all(held[0].results(_is_block)):
+    if parts.sum(_is_export):
         from .platforms.blocks import as_blocks
 
-        held[0], plan = as_blocks(held[0], Origin(source), plan)
-    blocks = held.pop()
-    answers, gold = assemble(blocks, source, plan, room)
+        parts, plan = as_blocks(parts, Origin(source), plan)
+    answers, gold = assemble(parts, source, plan, room)
     answers = answers if gold is None else with_own_gold(answers, gold, plan.label_sep)
     options = arguments(replace(plan, kind=answers.kind, multi_label=None))
     options |= {name: given[name] for name in given.keys() & {"map"}}
@@ -77,35 +91,29 @@ def answers_of(
     return answers if isinstance(answers, PartitionedAnswers) else Answers(**vars(answers))
 
 
-def _is_block(part: Any) -> bool:
-    return isinstance(part, Block)
+def _is_export(part: Any) -> int:
+    return int(not isinstance(part, Block))
 
 
 def questions_of(
-    opened: Iterable[File],
-    source: str,
-    asked: Sequence[str],
-    options: Options,
-    given: Mapping[str, Any],
-) -> Questions | Answers:
+    job: Job, asked: Sequence[str], options: Options, given: Mapping[str, Any]
+) -> Questions | AnyAnswers:
     """A question that `all` brought in is left out if it cannot be aggregated; a named one is an error."""
     if options.label_col and asked and not options.question_col:
         raise InputError("--label-col names one question; name each of several with --question")
-    files = [*map(_held, opened)]
+    source, files = job.name, head_of(job.files()) if job.room else [*map(_held, job.files())]
+    if not job.room:
+        job = job._replace(files=partial(iter, files))
     if not files:
         raise no_answers(Origin(source), Counter())
-    if (
-        not asked
-        and not options.question_col
-        and (one := _only_question(files, source, options, given))
-    ):
+    if not asked and not options.question_col and (one := _only_question(job, options, given)):
         return one
     kinds = dict(map(_with_kind, asked or [ALL]))
-    everything, found = ALL in kinds, _found(files, source, options)
+    everything, found = ALL in kinds, _found(job, files, options)
     if (
         list(asked) == [ALL] and not options.question_col and ALL in found.names
     ):  # a question of that name
-        return _one(found, ALL, source, options, given, True)
+        return _one(found, ALL, job, options, given, True)
     kinds.pop(ALL, None)
     kinds = {spelled(name, found.names): kind for name, kind in kinds.items()}
     names = list(dict.fromkeys([*found.names * everything, *kinds]))
@@ -114,7 +122,7 @@ def questions_of(
             f"{source}: has {len(names):,} questions, and the limit is {MOST_QUESTIONS}."
             " If they are the items of one question, name their column with --task-col"
         )
-    read: dict[str, Answers] = {}
+    read: dict[str, AnyAnswers] = {}
     left_out = {
         name: f"{why}. {_ADVICE}"
         for name, why in found.left_out.items()
@@ -124,7 +132,7 @@ def questions_of(
         own = replace(options, kind=kinds.get(name) or options.kind)
         try:
             with about(name):
-                read[name] = _one(found, name, source, own, given, name in kinds)
+                read[name] = _one(found, name, job, own, given, name in kinds)
         except InputError as error:
             if name in kinds:
                 raise
@@ -157,26 +165,24 @@ def spelled(name: str, known: Sequence[str]) -> str:
     return name if name in known else next((own for own in known if plain_name(own) in forms), name)
 
 
-def _only_question(
-    files: list[File], source: str, options: Options, given: Mapping[str, Any]
-) -> Answers | None:
+def _only_question(job: Job, options: Options, given: Mapping[str, Any]) -> AnyAnswers | None:
     """None if the first rows show several, and none stands out."""
     with recording() as warned:
         from .platforms.blocks import as_blocks
 
         try:
-            parts, plan = parts_of(files, options)
-            blocks, plan = as_blocks(parts, Origin(source), plan)
+            parts, plan = job.parts(job.files(), options)
+            blocks, plan = as_blocks(parts, Origin(job.name), plan)
         except SeveralQuestions:
             return None
-        answers = answers_of([blocks], source, plan, given)
-    assert isinstance(answers, Answers)
+        answers = answers_of(blocks, job.name, plan, given, job.room)
     return replace(answers, account=replace(answers.account, warnings=tuple(warned)))
 
 
 def _one(
-    found: _Found, name: str, source: str, options: Options, given: Mapping[str, Any], named: bool
-) -> Answers:
+    found: _Found, name: str, job: Job, options: Options, given: Mapping[str, Any], named: bool
+) -> AnyAnswers:
+    source = job.name
     if not named and COMMENTS.intersection(words_of(name)[-1:]):
         raise InputError(f"its name says that it is a comment. {_ADVICE}")
     with recording() as warned:
@@ -187,9 +193,9 @@ def _one(
         blocks, own = as_blocks(parts.copy(), Origin(source), plan)
         is_free = plan.kind in (None, WRITTEN) and _are_own_words(blocks.sum(_survey))
         if is_free and not blocks.sum(_survey).kinds and not plan.exact_labels:
-            blocks, own = as_blocks(parts, Origin(source), replace(plan, kind=WRITTEN))
-        answers = answers_of([blocks], source, own, given)
-    assert isinstance(answers, Answers)
+            blocks, own = as_blocks(parts.copy(), Origin(source), replace(plan, kind=WRITTEN))
+        del parts
+        answers = answers_of(blocks, source, own, given, job.room)
     if (
         is_free
         and not named
@@ -220,10 +226,11 @@ def _are_own_words(survey: Survey) -> bool:
     return len(labels.values) > _OWN_WORDS * labels.counts.sum() and n_spaces >= 1 and not is_listed
 
 
-def _found(files: list[File], source: str, options: Options) -> _Found:
-    is_export = [file.platform is not None for file in files]
+def _found(job: Job, files: list[File], options: Options) -> _Found:
+    """`files` are the first of the job's, or all."""
+    source, is_export = job.name, [file.platform is not None for file in files]
     if any(is_export) and not options.question_col:
-        return _of_export(files, source, options)
+        return _of_export(job, files, options)
     if any(is_export) and not isinstance(files[is_export.index(True)].first, Table):
         raise InputError(f"{source}: this export names its own questions; use --question all")
     plan, _, left_out, _ = Guess(options)
@@ -233,7 +240,7 @@ def _found(files: list[File], source: str, options: Options) -> _Found:
             reader.reading(files[0])  # which says what is missing
         plan, _, left_out, _ = reader.guesses[0]
     if plan.question_col:
-        return _of_rows(files, replace(options, question_col=plan.question_col))
+        return _of_rows(job, replace(options, question_col=plan.question_col))
     several = plan.format in ("long", "crossed", "per-item") and plan.answer_cols
     names = list(plan.answer_cols) if several else ["label"]
     if not isinstance(files[0].first, Table):  # without the path that the fields share
@@ -251,17 +258,17 @@ def _found(files: list[File], source: str, options: Options) -> _Found:
             own = replace(
                 plan, kind=own.kind, question=name, ignore_gold=plan.ignore_gold or bool(gold)
             )
-        return parts_of(files, own)
+        return job.parts(job.files(), own)
 
     return _Found(names, parts, left_out)
 
 
-def _of_export(files: list[File], source: str, options: Options) -> _Found:
+def _of_export(job: Job, files: list[File], options: Options) -> _Found:
     from .platforms.blocks import export_questions
 
-    parts, plan = parts_of(files, options)
+    parts, plan = job.parts(job.files(), options)
     files.clear()
-    settled, names, inputs = export_questions(parts, source, options)
+    settled, names, inputs = export_questions(parts, job.name, options)
 
     def read(name: str, own: Options) -> tuple[Parts[Any], Plan]:
         # A name that is none of these, such as one box of a group, may change the platform's steps.
@@ -271,21 +278,31 @@ def _of_export(files: list[File], source: str, options: Options) -> _Found:
     return _Found(names, read, dict.fromkeys(inputs, why))
 
 
-def _of_rows(files: list[File], options: Options) -> _Found:
+def _of_rows(job: Job, options: Options) -> _Found:
     """Each question gets a plan of its own, from the first piece of each file that has it."""
-    asked = {}
-    for piece in (piece for file in files for piece in (file.piece, *file.rest)):
-        table = table_of(piece(), replace(options, question=None), ())
-        asked[piece] = questions_in(table, table.column(options.question_col or ""))[1]
-    names = list(dict.fromkeys(name for own in asked.values() for name in own))
+    asked: list[list[Sequence[str]]] = []  # by file and piece
+    for file in job.files():
+        asked.append([])
+        for piece in _pieces(file):
+            table = table_of(piece(), replace(options, question=None), ())
+            asked[-1].append(questions_in(table, table.column(options.question_col or ""))[1])
+    names = list(dict.fromkeys(name for own in chain(*asked) for name in own))
+
+    def having(name: str) -> Iterator[File]:
+        for file, own in zip(job.files(), asked, strict=True):
+            if any(name in questions for questions in own):
+                pieces = zip(_pieces(file), own, strict=True)
+                yield file_of((piece for piece, questions in pieces if name in questions), options)
 
     def parts(name: str, own: Options) -> tuple[Parts[Any], Plan]:
         if name not in names:
             raise table.origin.error(f"no such question. The questions are {listed(names, 30)}")
-        having = [
-            [piece for piece in (file.piece, *file.rest) if name in asked[piece]] for file in files
-        ]
-        found = [file_of(iter(own), options) for own in having if own]
-        return parts_of(found, replace(own, question_col=options.question_col, question=name))
+        return job.parts(
+            having(name), replace(own, question_col=options.question_col, question=name)
+        )
 
     return _Found(names, parts, {})
+
+
+def _pieces(file: File) -> Iterator[Piece]:
+    return expanded(file.shares or chain([file.piece], file.rest))

@@ -14,8 +14,8 @@ import numpy as np
 from .._base.errors import InputError, needing, recording, shown, unknown
 from .._base.memory import collector_paused
 from .._base.params import check
-from .._core.chunks import Parts
-from .._core.engine import MemoryParts, default_threads
+from .._base.progress import stage
+from .._core.engine import default_threads
 from .._data.answers import AnyAnswers, PartitionedAnswers, Unticked
 from .._data.columns import as_column
 from .._data.naming import as_names
@@ -28,13 +28,14 @@ from .._kinds import COLUMNS
 from .arrays import Answers
 from .assemble import LEAST_ROWS, ROW_BYTES, MemoryBudget
 from .plan import LAYOUTS, refuse_unused
-from .questions import answers_of, asks_several, names_one, questions_of
-from .reader import FORMATS, File, Reader, Reading, file_of, opened, parts_of
-from .tables import PieceSize, frame_pieces, load_table
+from .questions import Job, answers_of, asks_several, names_one, questions_of
+from .reader import FORMATS, File, Reader, Reading, file_of, opened
+from .tables import PieceSize, frame_pieces, is_arrow_stream, load_table, stream_pieces
 
 Names = str | Sequence[str] | None
 
 _DEFAULT_MEMORY = 2 * 10**9
+_OF_WORKER = 0.5  # of a Dask worker's memory, which starts to spill at 0.7 of it
 _UNITS = {"": 0, "k": 1, "m": 2, "g": 3, "t": 4}
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
 
@@ -88,8 +89,9 @@ def read(  # type: ignore[misc]
     """Read answers from files or a table. The layout is recognised from the content.
 
     Args:
-        source: a path, an open file or a list of them; a pandas, Polars or Arrow table; a dict of
-            columns; a tuple of task, worker and label arrays; or a list of per-worker matrices.
+        source: a path, an s3:// or gs:// address, an open file or a list of them; a pandas, Polars or
+            Arrow table, or an Arrow stream; a dict of columns; a tuple of task, worker and label
+            arrays; or a list of per-worker matrices.
         format: the layout or platform, where it is not recognised.
         task_col, worker_col, label_col: column names. In a platform's export, `task_col` is the input
             field that identifies a task, across files too. A list of columns names a task together.
@@ -176,51 +178,29 @@ def _files_of(source: Any) -> Sequence[Any]:
 @noting_sources
 def _read(source: Any, given: Mapping[str, Any], kinds: tuple[str, ...], by_question: bool) -> Any:
     given = _filled(source, given)
-    if isinstance(source, Questions | Answers) or (
-        isinstance(source, PartitionedAnswers) and not by_question
-    ):
+    if isinstance(source, Questions | Answers | PartitionedAnswers):
         return source
     memory, scheduler = given.pop("memory", None), given.pop("scheduler", None)
-    if by_question and is_large(source, memory, scheduler):
-        raise InputError(
-            "several questions are read in memory: with --memory or --scheduler, give one --question"
-        )
     asked = given.pop("question", ()) if by_question else ()
     options = replace(_options(given), kinds=kinds)
     if _is_matrices(source):
         unticked = given.get("unticked", "unknown")
         return Answers.from_matrices(source, classes=options.classes, unticked=unticked)
-    place, room, size, cluster = _place(source, memory, scheduler)
-    name = name_of_all(sources := _files_of(source))
-    if room and any(map(is_stream, sources)):
-        raise InputError("a stream cannot be read in parts: give --memory or --scheduler the files")
-    files = (
-        opened(sources, options, size)
-        if sources
-        else _frame_files(source, options, size.n_rows if room else None)
-    )
-    with nullcontext() if room else collector_paused():
+    job, cluster = _job(source, options, memory, scheduler)
+    if job.room and by_question and is_arrow_stream(source):
+        raise InputError("a stream is read in parts only once: give one question at a time")
+    with nullcontext() if job.room else collector_paused(), stage("reading"):
         if by_question:
-            return questions_of(
-                files,
-                name,
-                [asked] if isinstance(asked, str) else [*map(str, asked)],
-                options,
-                given,
-            )
+            asked = [asked] if isinstance(asked, str) else [*map(str, asked)]
+            return questions_of(job, asked, options, given)
         with recording() as warned:
             if cluster and hasattr(source, "__dask_graph__"):
                 first, reader = load_table(source.head(LEAST_ROWS, npartitions=1)), Reader(options)
                 reading = reader.reading(file_of(frame_pieces(first, None), options))
-                parts, plan = (
-                    cluster.partitions(source).map(_read_partition, reading),
-                    reader.plan(),
-                )
+                parts, plan = cluster.partitions(source, _read_partition, reading), reader.plan()
             else:
-                parts, plan = parts_of(files, options, place, size.remote and bool(sources))
-            held = [parts]
-            del parts  # so that the blocks can be freed
-            answers = answers_of(held, name, plan, given, room)
+                parts, plan = job.parts(job.files(), options)
+            answers = answers_of(parts, job.name, plan, given, job.room)
     return replace(answers, account=replace(answers.account, warnings=tuple(warned)))
 
 
@@ -304,29 +284,42 @@ def _renames(source: Any) -> dict[str, str]:
     return renames
 
 
-def _place(
-    source: Any, memory: Any, scheduler: Any
-) -> tuple[Parts[Any], MemoryBudget | None, PieceSize, Any]:
-    """(where parts go, the room that they have there, how to cut them, the Dask cluster if any)"""
+def _job(source: Any, options: Options, memory: Any, scheduler: Any) -> tuple[Job, Any]:
+    """(the files, with where their parts go and how large those are; the Dask cluster if any)"""
+    sources, size, cluster = _files_of(source), PieceSize(), None
+
+    def files() -> Iterator[File]:
+        if sources:
+            return opened(sources, options, size)
+        return _frame_files(source, options, size.n_rows if size.text_rows else None)
+
     if not is_large(source, memory, scheduler):
-        return MemoryParts(), None, PieceSize(), None
+        return Job(name_of_all(sources), files), None
+    if any(map(is_stream, sources)):
+        raise InputError("a stream cannot be read in parts: give --memory or --scheduler the files")
+    from .._core.disk import DiskParts
+
     budget = _DEFAULT_MEMORY if memory is None else parse_size(memory)
-    n_held = max(budget // 10**9, 2)
-    n_rows = max(budget // n_held // ROW_BYTES // 2, LEAST_ROWS)
     if scheduler is not None or hasattr(source, "__dask_graph__"):
         with needing("dask"):
             from .._core.cluster import Cluster, DaskParts, current_client
         if (scheduler := scheduler or current_client()) is not None:
             cluster = Cluster(scheduler)
-            room = MemoryBudget(budget, n_held, len(cluster.homes))
-            return DaskParts(cluster), room, PieceSize(n_rows, n_rows, True), cluster
-    from .._core.disk import DiskParts
-
-    place: Parts[Any] = DiskParts(min(default_threads(), n_held))
-    return place, MemoryBudget(budget, n_held, 1), PieceSize(n_rows, n_rows // 4), None
+    if cluster:
+        room = MemoryBudget(budget, 1, cluster.n_threads)
+        room = room._replace(memory=int(min(budget // 2, _OF_WORKER * cluster.thread_memory())))
+    else:
+        room = MemoryBudget(budget, max(budget // _DEFAULT_MEMORY, 2), 1)
+    n_rows = max(room.memory // room.n_held // ROW_BYTES, LEAST_ROWS)
+    size = PieceSize(n_rows, n_rows // 2, cluster.n_threads if cluster else 0)
+    place: Any = DaskParts(cluster) if cluster else DiskParts(min(default_threads(), room.n_held))
+    return Job(name_of_all(sources), files, place, room, bool(cluster and sources)), cluster
 
 
 def _frame_files(source: Any, options: Options, n_rows: int | None) -> Iterator[File]:
+    if n_rows and is_arrow_stream(source):
+        yield file_of(stream_pieces(source, n_rows), options)
+        return
     is_dask, first_row = hasattr(source, "to_delayed"), 0
     for frame in (part.compute() for part in source.to_delayed()) if is_dask else [source]:
         table = load_table(frame)

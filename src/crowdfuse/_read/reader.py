@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -14,7 +15,7 @@ import numpy as np
 
 from .._base.errors import InputError, shown, warn
 from .._base.lazy import pa
-from .._core.chunks import Parts, itself
+from .._core.chunks import Deferred, Parts, itself
 from .._core.engine import MemoryParts, streamed
 from .._data.account import Origin
 from .._data.blocks import Block, block_of
@@ -41,7 +42,7 @@ from .plan import LAYOUTS, Guess, Plan, flag, is_settled, refuse_unused
 from .platforms import PLATFORM_NAMES, platform_of
 from .profile import SAMPLE_ROWS
 from .shared_ids import with_shared_ids
-from .tables import Content, Piece, PieceSize, contents
+from .tables import BYTES_PER_ROW, Content, Piece, PieceSize, contents
 
 if TYPE_CHECKING:
     from .platforms.responses import Platform, Responses
@@ -63,6 +64,7 @@ class File(NamedTuple):
     rest: Iterable[Piece]
     was_named: bool = True  # by the user, and not found in a folder or archive
     platform: Platform | None = None
+    shares: Sequence[Deferred] = ()  # all its pieces, for a cluster's workers to read by themselves
 
 
 class Reader:
@@ -74,11 +76,13 @@ class Reader:
         self._saved: list[dict[str, Any]] = []
         self._has_exports = self._shows_format = False
 
-    def jobs(self, files: Iterator[File], remote: bool = False) -> Iterator[Job]:
-        head = _head(files)
+    def jobs(self, files: Iterator[File], remote: bool = False) -> Iterator[Job | Deferred]:
+        head = head_of(files)
         self.settle(head)
         for file in chain(iter(lambda: head.pop(0) if head else None, None), files):
-            if (reading := self.reading(file)) is not None:
+            if (reading := self.reading(file)) is not None and file.shares:
+                yield from (Deferred(partial(_jobs, own, reading), n) for own, n in file.shares)
+            elif reading is not None:
                 is_held = not remote or isinstance(file.first, Records)
                 first, rest = [partial(itself, file.first) if is_held else file.piece], file.rest
                 del file
@@ -110,7 +114,7 @@ class Reader:
 
     def reading(self, file: File) -> Reading | None:
         """None for a file beside the answers that holds none, such as a tool's own."""
-        first, _, _, was_named, platform = file
+        first, was_named, platform = file.first, file.was_named, file.platform
         self._saved.append(dict(first.saved))
         if self._is_beside_exports(first, was_named):
             self._skip(first)
@@ -226,7 +230,11 @@ def opened(sources: Sequence[Any], options: Options, piece_size: PieceSize) -> I
             warn(f"{document.name}: skipped, as it is empty")
             continue
         for pieces in contents(document, options, piece_size):
-            held = [_with_its_like(file_of(pieces, options, document.was_named), waiting)]
+            held = [file_of(pieces, options, document.was_named)]
+            if piece_size.n_readers:
+                n_shares = math.ceil(piece_size.n_readers / len(found))
+                held = [_shared_out(held.pop(), document, options, piece_size, n_shares)]
+            held = [_with_its_like(held.pop(), waiting)]
             if isinstance(held[0].first, Records) and held[0].first.n_whole:
                 n_paged, n_whole = n_paged + len(held[0].first.values), held[0].first.n_whole
             if not _is_left_out(held[0]):
@@ -236,6 +244,36 @@ def opened(sources: Sequence[Any], options: Options, piece_size: PieceSize) -> I
             f"{found[-1].name}: is one page of a reply, and only {n_paged:,} of its {n_whole:,} tasks"
             " are given. Give every page, or export the project as JSON"
         )
+
+
+def _shared_out(
+    file: File, document: Document, options: Options, size: PieceSize, n_shares: int
+) -> File:
+    """For a cluster. Plain text that several threads must share is cut here, and read again by them."""
+    if not document.size or (magic := document.head(4)) in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+        return file
+    if magic != b"PAR1":
+        is_plain = (
+            document.file and isinstance(file.first, Table) and "encoding" not in file.first.saved
+        )
+        if n_shares > 1 and is_plain:
+            return file
+        n_shares = 1
+    sizes = (size._replace(n_readers=0, share=(i, n_shares)) for i in range(n_shares))
+    n_pieces = document.size / n_shares / (size.n_rows * BYTES_PER_ROW)
+    shares = [Deferred(partial(_pieces, document, options, own), n_pieces) for own in sizes]
+    return file._replace(rest=(), shares=shares)
+
+
+def _pieces(document: Document, options: Options, size: PieceSize) -> Iterator[Piece]:
+    pieces = next(contents(document, options, size))
+    if not size.share[0]:
+        yield partial(itself, file_of(pieces, options).first)
+    yield from pieces
+
+
+def _jobs(pieces: Callable[[], Iterable[Piece]], reading: Reading) -> Iterator[Job]:
+    return ((piece, reading) for piece in pieces())
 
 
 def _with_its_like(file: File, waiting: deque[Document]) -> File:
@@ -259,10 +297,10 @@ def _with_its_like(file: File, waiting: deque[Document]) -> File:
     first = replace(
         first, origin=origin, values=values, alone=False, owner=folder.rpartition("/")[2]
     )
-    return file._replace(first=first, piece=partial(itself, first))
+    return file._replace(first=first, piece=partial(itself, first), shares=())
 
 
-def _head(files: Iterator[File]) -> list[File]:
+def head_of(files: Iterator[File]) -> list[File]:
     """Enough files to show how they differ. A large one that names its workers is enough."""
     head, n_rows = [], 0
     for file in files:
@@ -333,7 +371,7 @@ def parts_of(
     """(the files' blocks or responses, by default in memory; the plan that they were read by)"""
     reader = Reader(options)
     jobs = reader.jobs(iter(files), remote)
-    if place is None or isinstance(place, MemoryParts):
+    if place is None:
         return MemoryParts(with_shared_ids(streamed(_run, jobs))), reader.plan()
     return place.made(_run, jobs), reader.plan()
 

@@ -30,7 +30,7 @@ from .._files.xml_records import TAG, is_xml, xml_records
 Content = Table | Records
 Piece = Callable[[], Content]  # may be called in another thread or process
 
-_BYTES_PER_ROW = 16  # of a narrow CSV
+BYTES_PER_ROW = 16  # of a narrow CSV
 
 
 class PieceSize(NamedTuple):
@@ -38,7 +38,8 @@ class PieceSize(NamedTuple):
 
     n_rows: int = 2**20
     text_rows: int = 0  # by default, a piece of text is one chunk
-    remote: bool = False
+    n_readers: int = 0  # the threads of a cluster
+    share: tuple[int, int] = (0, 1)  # as in `parquet_pieces`
 
 
 def contents(
@@ -48,7 +49,7 @@ def contents(
     magic, text = document.head(4), None
     runs: list[Iterator[Piece]]
     if magic == b"PAR1":
-        runs = [parquet_pieces(document, piece_size.n_rows)]
+        runs = [parquet_pieces(document, piece_size.n_rows, piece_size.share)]
     elif magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
         from .._files.workbook import read_workbook
 
@@ -56,7 +57,7 @@ def contents(
     else:
         chunks = iter(text := Text(document, options.encoding))
         first = next(chunks)
-        if first[1] and not piece_size.remote:  # a cluster reads the file's own bytes again
+        if first[1] and not piece_size.n_readers:  # a cluster reads the file's own bytes again
             first = unfenced(first[0]), True
         chunks, json, xml = chain([first], chunks), is_json(first[0]), is_xml(first[0])
         del first
@@ -68,8 +69,8 @@ def contents(
                 iter([partial(itself, xml_records((data for data, _ in chunks), document.name))])
             ]
         else:
-            size = piece_size.text_rows * _BYTES_PER_ROW
-            runs = [delimited_pieces(document, chunks, options, size, piece_size.remote)]
+            size, by_path = piece_size.text_rows * BYTES_PER_ROW, piece_size.n_readers > 0
+            runs = [delimited_pieces(document, chunks, options, size, by_path)]
 
     def used() -> tuple[str | None, bool]:
         """(the encoding, whether it was detected)"""
@@ -125,6 +126,40 @@ def frame_pieces(table: Table, n_rows: int | None) -> Iterator[Piece]:
     for first in range(0, max(len(whole), 1), n_rows):
         rows = whole.take(np.arange(first, min(first + n_rows, len(whole))))
         yield partial(_run_of_rows, table.origin.after(first), rows, (table.first_row or 0) + first)
+
+
+def is_arrow_stream(source: Any) -> bool:
+    """Such as a query's result. A frame is one too, but it is in memory already."""
+    is_frame = hasattr(source, "iloc") or hasattr(source, "collect_schema")
+    return (
+        hasattr(source, "__arrow_c_stream__") and not is_frame and not isinstance(source, pa.Table)
+    )
+
+
+def stream_pieces(source: Any, n_rows: int) -> Iterator[Piece]:
+    """An Arrow stream as runs of `n_rows`, without holding more than one of its batches."""
+    held: list[pa.RecordBatch] = []
+    n_held = first = 0
+
+    def piece(schema: pa.Schema) -> Piece:
+        whole = pa.Table.from_batches(held, schema)
+        return partial(
+            _run_of_rows, Origin("table").after(first), whole.take(np.arange(n_held)), first
+        )
+
+    try:
+        reader = pa.RecordBatchReader.from_stream(source)
+        for batch in reader:
+            while len(batch):
+                held.append(batch[: n_rows - n_held])
+                batch, n_held = batch[len(held[-1]) :], n_held + len(held[-1])
+                if n_held == n_rows:
+                    yield piece(reader.schema)
+                    held, n_held, first = [], 0, first + n_held
+        if held or not first:
+            yield piece(reader.schema)
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"the {type(source).__name__} cannot be read: {error}") from None
 
 
 def _run_of_rows(origin: Origin, rows: pa.Table, first_row: int) -> Table:

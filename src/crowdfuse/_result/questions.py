@@ -13,11 +13,12 @@ import numpy as np
 from .._base.errors import InputError, counted, shown, warn
 from .._base.lazy import pa
 from .._base.notebook import as_pandas, as_polars, displayed, table_html
+from .._core.chunks import Parts, PerTask
 from .._data.account import Source
 from .._data.answers import AnyAnswers
 from .._data.columns import as_text, dictionary, first_rows
 from .._data.inputs import Inputs
-from .._data.questions import ALL, ByQuestion, about, stacked
+from .._data.questions import ALL, ByQuestion, about, stacked, stacked_parts
 from .._files.write import Content, write_file
 from .result import Result, TableName, repost, whole_table, write_table
 from .summary import flag_figures, summarised
@@ -52,9 +53,14 @@ class Results(ByQuestion[Result]):
         own = {name: result.workers for name, result in self.items()}
         return displayed(stacked({ALL: self.verdicts} | own))
 
+    @cached_property
+    def per_label(self) -> pa.Table:
+        """question, and the columns of `Result.per_label`, for the questions of label sets."""
+        return self._stacked(lambda result: result.per_label, "per-label")
+
     def judged(self, *, label_sep: str = "|") -> pa.Table:
         """question, and the columns of each `Result.judged`."""
-        return self._table("judged", label_sep)
+        return self.to_arrow("judged", label_sep=label_sep)
 
     def estimate(self, level: float = 0.9, **options: Any) -> pa.Table:
         """question, and the columns of each `Result.estimate`. One without gold is left out."""
@@ -126,28 +132,28 @@ class Results(ByQuestion[Result]):
         """As `Result.write`."""
         write_table(self, Path(path), table, label_sep, exact)
 
-    def to_arrow(self, table: TableName = "tasks", *, label_sep: str = "|") -> pa.Table:
+    def to_arrow(self, table: TableName = "tasks", *, label_sep: str | None = None) -> pa.Table:
         """As `Result.to_arrow`. "proba" and "soft" hold the questions that have classes."""
-        return self._table(table, label_sep)
+        return displayed(whole_table(self._table(table, label_sep)))
 
-    def to_pandas(self, table: TableName = "tasks", *, label_sep: str = "|") -> Any:
+    def to_pandas(self, table: TableName = "tasks", *, label_sep: str | None = None) -> Any:
         """`to_arrow` as a pandas frame."""
-        return as_pandas(self._table(table, label_sep))
+        return as_pandas(self.to_arrow(table, label_sep=label_sep))
 
-    def to_polars(self, table: TableName = "tasks", *, label_sep: str = "|") -> Any:
+    def to_polars(self, table: TableName = "tasks", *, label_sep: str | None = None) -> Any:
         """`to_arrow` as a Polars frame."""
-        return as_polars(self._table(table, label_sep))
+        return as_polars(self.to_arrow(table, label_sep=label_sep))
 
     @property
     def _sources(self) -> frozenset[Source]:
         return frozenset().union(*(result._sources for result in self.values()))
 
-    def _table(self, table: str, label_sep: str) -> pa.Table:
+    def _table(self, table: str, label_sep: str | None) -> PerTask:
         if table == "workers":
             return self.workers
-        return self._stacked(lambda result: whole_table(result._table(table, label_sep)), table)
+        return self._stacked(lambda result: result._table(table, label_sep), table)
 
-    def _stacked(self, make: Callable[[Result], pa.Table], title: str) -> pa.Table:
+    def _stacked(self, make: Callable[[Result], PerTask], title: str) -> PerTask:
         """Of the questions whose kind has such a table. The others are named."""
         tables, errors = {}, []
         for name, result in self.items():
@@ -160,6 +166,10 @@ class Results(ByQuestion[Result]):
             raise errors[0]
         for failure in errors:
             warn(f"not in the {title} table: {failure}")
+        if isinstance(next(iter(tables.values())), Parts):
+            from .._core.disk import DiskParts
+
+            return DiskParts[pa.Table](1).like(stacked_parts(tables))
         return displayed(stacked(tables))
 
     def _report_content(self, *args: Any, **options: Any) -> Content:

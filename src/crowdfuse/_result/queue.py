@@ -10,15 +10,17 @@ from .._base.groups import offsets, take_groups
 from .._base.lazy import pa, pc
 from .._base.types import Floats
 from .._core.chunks import PerTask
+from .._data.abilities import HasLabelSets
 from .._data.answers import Answers, AnyAnswers
 from .._data.columns import as_text, positions, take_or_null
 from .._data.findings import is_open
+from .verdict import SAFE
 
 
 def relabel_queue(
     answers: AnyAnswers, posterior: PerTask, budget: int, label_sep: str, safe: float = np.inf
 ) -> pa.Table:
-    """task, reason, label, confidence, n_answers, answered_by, text and priority."""
+    """task, reason, label, confidence, n_answers, answered_by, text and priority; then any in_doubt."""
     best = answers._total(_best, posterior, budget, label_sep, safe)
     table = pa.concat_tables(best).combine_chunks()
     table = table.take(np.argsort(-table["priority"].to_numpy(), kind="stable")[:budget])
@@ -60,4 +62,8 @@ def _best(
     table = table.append_column(
         "answered_by", pa.LargeListArray.from_arrays(offsets(sizes[tasks]), workers)
     )
-    return [table.append_column("priority", pa.array(score[tasks]))[: 0 if none else None]]
+    table = table.append_column("priority", pa.array(score[tasks]))
+    if isinstance(kind, HasLabelSets):
+        cut = safe if safe <= 1 else SAFE
+        table = table.append_column("in_doubt", kind.in_doubt(few, posterior[rows], cut, label_sep))
+    return [table[: 0 if none else None]]

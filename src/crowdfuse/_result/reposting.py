@@ -106,6 +106,7 @@ def _posts(queue: pa.Table, inputs: Inputs, typed: bool) -> list[dict[str, Any]]
         for name, column in columns.items()
     }
     ids = pc.coalesce(inputs.column(POST, tasks), tasks).to_pylist()
+    in_doubt = queue["in_doubt"].to_pylist() if "in_doubt" in queue.column_names else []
     posts, bare = dict[str, dict[str, Any]](), []
     for row, (name, raw) in enumerate(
         zip(ids, inputs.column(JSON, tasks).to_pylist(), strict=True)
@@ -121,7 +122,8 @@ def _posts(queue: pa.Table, inputs: Inputs, typed: bool) -> list[dict[str, Any]]
             bare.append(name)
         else:
             # The prefix and the quoting keep a spreadsheet from changing an id such as 007.
-            posts.setdefault(name, post | {ORIGINAL: f"id:{quote(name)}"})
+            asked = {"in_doubt": in_doubt[row] or ""} if in_doubt else {}
+            posts.setdefault(name, post | asked | {ORIGINAL: f"id:{quote(name)}"})
     if bare and not posts:
         raise InputError(
             "these tasks have no inputs to show to a worker. Give them with --tasks, and in Python"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -22,18 +22,26 @@ from .._core.chunks import Parts, PerTask
 from .._core.crowd import Crowd
 from .._core.engine import running
 from .._core.estimator import Estimate, Settings
-from .._data.abilities import Exportable, HasClasses, HasOneClass, able
+from .._data.abilities import Exportable, HasClasses, HasLabelSets, HasOneClass, able
 from .._data.account import Source
 from .._data.answers import AnswerErrors, Answers, AnyAnswers
 from .._data.columns import BLANK, as_column, as_text, positions
 from .._data.inputs import Inputs, with_inputs
 from .._files.provenance import holds, sources_of
 from .._files.updating import Seen, Successor, updating
-from .._files.write import Content, check_outputs, table_files, write_file, write_outputs
+from .._files.write import (
+    Content,
+    check_outputs,
+    holds_lists,
+    table_files,
+    write_file,
+    write_outputs,
+)
 from .._read.plan import flags
 from .summary import flag_figures, summarised
 from .verdict import (
     SAFE,
+    Decisions,
     ErrorRange,
     Verdict,
     accuracy_interval,
@@ -105,7 +113,7 @@ class Result:
 
     @cached_property
     def tasks(self) -> pa.Table:
-        """task, label, confidence, n_answers, and then the kind's own. Label sets are joined by `|`.
+        """task, label, confidence, n_answers, and then the kind's own. A label set is a list.
 
         With gold, the column `gold` marks the tasks whose label was given.
         """
@@ -138,6 +146,27 @@ class Result:
         """
         return self.to_arrow("soft")
 
+    @cached_property
+    def per_label(self) -> pa.Table:
+        """For label sets, a row per label: label, n_tasks, share, precision, recall, sure, mistaken_for,
+        missed_by and over_ticked_by.
+
+        Precision and recall are those that the default method's probabilities expect. With random gold,
+        measured_precision, measured_recall and n_gold follow them.
+        """
+        kind = able(self._kind, HasLabelSets, "a table by label")
+        return displayed(
+            kind.per_label(self.answers, self._estimate.posterior, self._default, self.safe)
+        )
+
+    @cached_property
+    def label_correlation(self) -> pa.Table:
+        """label, and a column for each: the correlation of the final labels. Null if one never varies."""
+        kind, ids = able(self._kind, HasClasses, "a table of correlations"), self.answers._class_ids
+        rows = kind.correlation(self.answers._crowd, self._estimate.posterior)
+        columns = (pa.array(own, from_pandas=True) for own in rows)
+        return displayed(pa.table([ids, *columns], ["label", *as_text(ids).to_pylist()]))
+
     def judged(self, *, label_sep: str = "|") -> pa.Table:
         """A row per answer: task, worker, answer, label and p_wrong, the chance that it is wrong.
 
@@ -156,6 +185,7 @@ class Result:
         """The `budget` tasks where one more answer is expected to help most, the most useful first.
 
         The columns are task, reason, label, confidence, n_answers, answered_by, text and priority.
+        Label sets add in_doubt, the labels to ask about.
         Gold tasks are never listed, and no task is listed twice. The queue stops where another
         answer no longer helps, so it may be shorter.
         """
@@ -185,7 +215,9 @@ class Result:
             return inputs
         from .reposting import keys_among
 
-        keys = keys_among(inputs, self.tasks, self.classes, self._kind.words.class_noun)
+        keys = keys_among(
+            inputs, self.to_arrow(label_sep="|"), self.classes, self._kind.words.class_noun
+        )
         return replace(inputs, keys=keys)
 
     def _to_post(self, budget: int, label_sep: str = "|") -> tuple[pa.Table, Inputs]:
@@ -197,12 +229,12 @@ class Result:
     def forecast(self, *budgets: int) -> pa.Table:
         """The error rate to expect now, and after each budget: by default 100 and 500 more answers.
 
-        The columns are budget, answers (how many the queue would buy) and error. For single labels,
-        going by the default method's confidences.
+        The columns are budget, answers (how many the queue would buy) and error. For labels and
+        whole label sets, going by the default method's confidences.
         """
         for budget in budgets:
             check(Result.relabel, {"budget": budget})
-        kind = able(self._kind, HasOneClass, "a forecast")
+        kind = able(self._kind, HasClasses, "a forecast")
         steps = sorted({0, *(budgets or (100, 500))})
         rows = kind.forecast(self.answers, self._default.posterior, steps, self._cut)
         return pa.table(
@@ -266,18 +298,23 @@ class Result:
         return displayed(self._estimates(level, None if by is None else groups_of(tasks, by)).table)
 
     def confusion(self, worker: Any = None) -> pa.Table:
-        """For single labels: a row per final label, and a column per class that counts the answers.
+        """A row per final label, and a column per class that counts the answers.
 
         They are those of all workers, or of the one named. An answer helped to choose its final label.
+        For label sets, an answer counts off the diagonal where it missed the row's label and ticked the
+        column's, which is not final. The column "(none)" has misses without such a tick, and a last row
+        without a name has such ticks without a miss.
         """
         code, ids = None, self.answers._class_ids
         if worker is not None:
             code = int(positions(as_column([worker], "worker"), self.answers.worker_ids)[0])
             if code == BLANK:
                 raise InputError(f"there is no worker {shown(worker)}")
-        kind = able(self._kind, HasOneClass, "a table of confusions")
+        kind = able(self._kind, HasClasses, "a table of confusions")
         counts = self.answers._crowd.total(kind.confusion, self._estimate.posterior, code).toarray()
-        return displayed(pa.table([ids, *counts.T], ["final_label", *as_text(ids).to_pylist()]))
+        names, n_more = as_text(ids).to_pylist(), len(counts) - len(ids)
+        ids = pa.concat_arrays([ids, pa.nulls(n_more, ids.type)])
+        return displayed(pa.table([ids, *counts.T], ["final_label", *names, *["(none)"] * n_more]))
 
     @cached_property
     def plots(self) -> list[Plot]:
@@ -301,7 +338,7 @@ class Result:
         return summarised(self._figures(), path, self._sources)
 
     def export(self, path: str | os.PathLike[str]) -> None:
-        """Write marks as training tools read them: spans as .jsonl, and shapes and masks as COCO's .json."""
+        """Write label sets and spans as .jsonl, and shapes and masks as COCO's .json, for training."""
         check_outputs([Path(path)], self._sources)
         write_file(path, self._export_content(Path(path)), self._sources)
 
@@ -346,31 +383,36 @@ class Result:
         """
         write_table(self, Path(path), table, label_sep, exact)
 
-    def to_arrow(self, table: TableName = "tasks", *, label_sep: str = "|") -> pa.Table:
-        """`tasks`, `workers`, or "proba" or "soft": task and then a column per class, named by it."""
+    def to_arrow(self, table: TableName = "tasks", *, label_sep: str | None = None) -> pa.Table:
+        """`tasks`, `workers`, or "proba" or "soft": task and then a column per class, named by it.
+
+        The tasks' label sets are lists, unless a `label_sep` is given to join them.
+        """
         return displayed(whole_table(self._table(table, label_sep)))
 
-    def to_pandas(self, table: TableName = "tasks", *, label_sep: str = "|") -> Any:
+    def to_pandas(self, table: TableName = "tasks", *, label_sep: str | None = None) -> Any:
         """`to_arrow` as a pandas frame."""
         return as_pandas(self.to_arrow(table, label_sep=label_sep))
 
-    def to_polars(self, table: TableName = "tasks", *, label_sep: str = "|") -> Any:
+    def to_polars(self, table: TableName = "tasks", *, label_sep: str | None = None) -> Any:
         """`to_arrow` as a Polars frame."""
         return as_polars(self.to_arrow(table, label_sep=label_sep))
 
-    def to_dask(self, table: TableName = "tasks", *, label_sep: str = "|") -> Any:
+    def to_dask(self, table: TableName = "tasks", *, label_sep: str | None = None) -> Any:
         """`to_arrow` as a Dask frame, whose partitions stay where the answers are."""
         with needing("dask"):
             from .._core.cluster import as_frame
         return as_frame(self._table(table, label_sep))
 
-    def _table(self, table: str, label_sep: str) -> PerTask:
+    def _table(self, table: str, label_sep: str | None) -> PerTask:
+        as_lists = label_sep is None and self._kind.multi_label
+        label_sep = "|" if label_sep is None else label_sep
         if table == "workers":
             return self.workers
         if table == "proba":
             return self._by_task(_proba_table)
         if table == "soft":
-            return able(self._kind, HasOneClass, "a table of soft labels").opinion_table(
+            return able(self._kind, HasClasses, "a table of soft labels").opinion_table(
                 self.answers
             )
         if table not in ("tasks", "judged"):
@@ -382,7 +424,9 @@ class Result:
                 raise InputError("--judged lists each worker's answers, and these name no workers")
             ids, errors = self.answers.worker_ids, self._kind.answer_errors(self.answers._crowd)
             return self._by_task(_judged_table, self._default.posterior, ids, errors, label_sep)
-        rows = self._kind.result_table(self.answers, self._estimate, label_sep)
+        rows = self._kind.result_table(
+            self.answers, self._estimate, None if as_lists else label_sep
+        )
         if self._own_cut:
             rows = _mapped(rows, _with_safe, self._cut)
         inputs = self.answers._inputs
@@ -481,6 +525,8 @@ class Result:
             n_safe=self._n_safe,
             error_range=self._error_range,
             notes=self._notes(self._picked),
+            decisions=self._decisions,
+            per_label=None if self._decisions is None else self.per_label,
         )
 
     def _export_content(self, path: Path) -> Content:
@@ -533,11 +579,26 @@ class Result:
             "error_rate_range": errors and {"low": errors.low, "high": errors.high},
             "gold_sample": ("picked" if picked else "random") if answers._crowd.n_gold else None,
             "measured_accuracy": measured,
+            **self._label_figures(),
             "agreement": {row.pop("measure"): row for row in agreement.table.to_pylist()},
             **flag_figures(self._assessment.table),
             "notes": [*account.notes, *self._notes(picked), *agreement.notes],
             "warnings": [*dict.fromkeys([*account.warnings, *self._warnings, *agreement.warnings])],
         }
+
+    def _label_figures(self) -> dict[str, Any]:
+        if self._decisions is None:
+            return {}
+        return {"decisions": self._decisions._asdict(), "per_label": self.per_label.to_pylist()}
+
+    @cached_property
+    def _decisions(self) -> Decisions | None:
+        if not isinstance(self._kind, HasLabelSets):
+            return None
+        counts = self.answers._crowd.total(
+            self._kind.sure_decisions, self._estimate.posterior, self.safe
+        )
+        return Decisions(*counts.tolist())
 
     def _notes(self, picked: str) -> list[str]:
         if not picked:
@@ -552,7 +613,8 @@ class Result:
         if self._estimate.warnings and self._estimate.measured is None:
             verdict += ". A check failed, so do not rely on these figures: see the warning"
         notes = self._notes(self._estimate.picked)
-        lines = [f"{self.answers}", f"method: {self.description}", verdict, *notes]
+        lines = [f"{self.answers}", f"method: {self.description}", verdict]
+        lines += [str(self._decisions)] * (self._decisions is not None) + notes
         if n_unanswered := self.answers.n_tasks - self._verdict.n_tasks:
             lines.append(f"{counted(n_unanswered, 'unanswered task')} left without a label")
         if judge or "_assessment" in vars(self):
@@ -580,7 +642,17 @@ def _expected_errors(_: Crowd, posterior: Floats, calibrated: Floats) -> float:
 def write_table(result: Any, path: Path, table: str, label_sep: str, exact: bool) -> None:
     """For a `Result` or `Results`."""
     check_outputs([path], result._sources)
-    write_outputs(table_files(path, result._table(table, label_sep), exact, table in FIGURE_TABLES))
+    rows = (
+        tasks_for(result, path, label_sep) if table == "tasks" else result._table(table, label_sep)
+    )
+    write_outputs(table_files(path, rows, exact, table in FIGURE_TABLES))
+
+
+def tasks_for(result: Any, path: Path | None, label_sep: str) -> PerTask:
+    """The main table, with label sets as lists if the file can hold those."""
+    results = result.values() if isinstance(result, Mapping) else [result]
+    as_lists = holds_lists(path) and all(own._kind.multi_label for own in results)
+    return result._table("tasks", None if as_lists else label_sep)
 
 
 def repost(result: Any, path: Path, budget: int, platform: str) -> None:
@@ -632,6 +704,4 @@ def _proba(answers: Answers, posterior: Floats) -> Floats:
 
 
 def _proba_table(answers: Answers, posterior: Floats) -> pa.Table:
-    proba = _proba(answers, posterior)
-    names = as_text(answers._class_ids).to_pylist()
-    return pa.table([answers.task_ids, *proba.T], ["task", *names])
+    return answers._by_class(_proba(answers, posterior))

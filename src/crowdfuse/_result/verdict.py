@@ -56,6 +56,26 @@ class Verdict(NamedTuple):
         return f"{sure}; expected error rate {rate:.1%}, an estimate from the confidences alone"
 
 
+class Decisions(NamedTuple):
+    """For label sets, where each label of each task is kept or not."""
+
+    n_sure_kept: int
+    n_kept: int
+    n_sure_left_out: int
+    n_left_out: int
+
+    @property
+    def sure_share(self) -> float:
+        return (self.n_sure_kept + self.n_sure_left_out) / (self.n_kept + self.n_left_out)
+
+    def __str__(self) -> str:
+        return (
+            f"label by label, {self.sure_share:.1%} of the decisions are that sure:"
+            f" {self.n_sure_kept:,} of {self.n_kept:,} to keep one, and"
+            f" {self.n_sure_left_out:,} of {self.n_left_out:,} to leave one out"
+        )
+
+
 class ErrorRange(NamedTuple):
     """Where the share of wrong labels lies, going by the answers alone."""
 

@@ -97,10 +97,12 @@ def measure(answers: AnyAnswers, ordered: bool) -> Agreement:
             for name in ("cohen_kappa", "weighted_kappa")[: 1 + ordered]:
                 found[name] = [x[0] for x in cohen(*cells, squared=name == "weighted_kappa")]
     elif crowd.unticked:
-        if whole := jaccard_alpha(crowd):
-            found["jaccard_alpha"] = whole
+        if whole := set_alphas(crowd):
+            found |= whole
         else:
-            noted = (f"Jaccard alpha is left out, as over {MOST_SETS:,} different sets were given",)
+            noted = (
+                f"Jaccard and MASI alpha are left out, as over {MOST_SETS:,} different sets were given",
+            )
     errors: dict[Any, float] = {name: float(worth) for name, (_, worth) in found.items()}
     each = effective_sample_size(by_label, spread[4:], n_tasks, by_votes.chance).tolist()
     errors |= {("label_alpha", c): worth for c, worth in zip(classes, each, strict=True)}
@@ -276,20 +278,25 @@ def variances(cells: Cells, figures: list[Slopes], each: Slopes) -> Floats:
     return np.concatenate([sums, np.bincount(cells.label, squares * cells.n**2, len(base)) + rest])
 
 
-def jaccard_alpha(crowd: AnyCrowd) -> tuple[float, float] | None:
-    """(alpha, its trials) for sets that vary, or None if too many differ."""
+def set_alphas(crowd: AnyCrowd) -> dict[str, tuple[float, float]]:
+    """(alpha, its trials) under two distances between whole sets. Empty if too many sets differ."""
     counts = crowd.total(_set_counts)
     if len(counts) > MOST_SETS:
-        return None
+        return {}
     sets = sorted(counts)
     sizes = np.array([len(labels) for labels in sets])
     members = np.array([label for labels in sets for label in labels])
     ticks = sparse.csr_array((np.ones(len(members)), members, offsets(sizes)))
     both = (ticks @ ticks.T).toarray()
-    distance = 1 - both / np.maximum(sizes[:, None] + sizes - both, 1)
-    np.fill_diagonal(distance, 0)  # two empty sets are equal
-    to_all = distance @ np.array([counts[labels] for labels in sets]) / counts.total()
-    return alpha_from_terms(crowd, _terms, {s: i for i, s in enumerate(sets)}, distance, to_all)
+    jaccard = both / np.maximum(sizes[:, None] + sizes - both, 1)
+    # MASI weighs an overlap by 2/3 if one set holds the other, and else by 1/3.
+    masi = jaccard * np.where(both == np.minimum(sizes[:, None], sizes), 2 / 3, 1 / 3)
+    place, found = {own: i for i, own in enumerate(sets)}, {}
+    for name, distance in {"jaccard_alpha": 1 - jaccard, "masi_alpha": 1 - masi}.items():
+        np.fill_diagonal(distance, 0)  # two empty sets are equal too
+        to_all = distance @ np.array([counts[labels] for labels in sets]) / counts.total()
+        found[name] = alpha_from_terms(crowd, _terms, place, distance, to_all)
+    return found
 
 
 def _sets(crowd: Crowd) -> tuple[list[tuple[int, ...]], Array, Array]:

@@ -39,6 +39,7 @@ from .soft_answers import soft_crowd
 from .usage import box_tickers, case_matters, spelling_use, vote_use, with_implied_votes
 
 _LEAST_ALIKE = 8  # workers beside another with a second label, from which that is no chance
+_BOX_ROWS = 100  # of a file without any no, from which its form cannot have offered one
 _TICKED_SHARE = 0.1  # of task and worker pairs with several labels, above which those are ticks
 
 
@@ -68,9 +69,8 @@ class ClassCodec(Codec):
         None  # the class of each encoded one, once they have shown that it does not
     )
     may_vote_no: bool = False  # whether the votes are still to show what silence means
-    tickers: Mask | None = (
-        None  # the only workers whose silence is a no, if that is not all or none
-    )
+    tickers: Mask | None = None  # the workers whose silence is a no, once it is not everyone's
+    box_files: frozenset[str] = frozenset()  # whose silence is a no too
 
     def encode(self, block: Block) -> dict[str, Any]:
         (codes, values), sizes = block.fields["label"]
@@ -90,7 +90,10 @@ class ClassCodec(Codec):
                 label[sizes > 0] = code
         if "vote" not in block.fields:
             return {"label": label}
-        return {"label": label, "vote": _votes(block, codes)}
+        columns = {"label": label, "vote": _votes(block, codes)}
+        if self.box_files:
+            columns["boxes"] = np.full(len(label), block.origin.name in self.box_files, np.int8)
+        return columns
 
     def crowd(self, grouper: Grouper, rows: pa.Table) -> Crowd:
         if self.in_lists:
@@ -107,7 +110,12 @@ class ClassCodec(Codec):
                 grouper, answers, answer, taken_in_threads(label, row), vote
             )
             grouper.left_out.update(repeated=n_repeats)
-            return crowd
+            if self.tickers is None:
+                return crowd
+            had_boxes = self.tickers[crowd.worker]
+            if self.box_files:
+                had_boxes[answer[rows["boxes"].to_numpy().take(row) > 0]] = True
+            return with_implied_votes(crowd, had_boxes) if had_boxes.any() else crowd
         if self.takes_probabilities:
             rows = rows.drop_columns("label").append_column("label", pa.array(label))
             return soft_crowd(grouper, rows, self.classes, self.options)
@@ -141,7 +149,7 @@ class ClassCodec(Codec):
             len(self.classes),
             unticked=0 if self.options.unticked == "unknown" else -1,
         )
-        return crowd if self.tickers is None else with_implied_votes(crowd, self.tickers), n_repeats
+        return crowd, n_repeats
 
     def reconsidered(self, repeats: Repeats, total: Callable[..., Any], notes: list[str]) -> Codec:
         if caseless := self.caseless:
@@ -156,7 +164,7 @@ class ClassCodec(Codec):
 
     def _by_votes(self, usage: Array, notes: list[str]) -> Codec:
         """A worker who votes no explicitly did not vote on the rest."""
-        _, no, unlisted = usage
+        _, no, unlisted, _ = usage
         if not unlisted[no > 0].any():
             return self
         notes.append(
@@ -164,9 +172,7 @@ class ClassCodec(Codec):
             " (--unticked no counts those as no)"
         )
         tickers, options = box_tickers(usage), replace(self.options, unticked="unknown")
-        return replace(
-            self, options=options, may_vote_no=False, tickers=tickers if tickers.any() else None
-        )
+        return replace(self, options=options, may_vote_no=False, tickers=tickers)
 
     def _by_repeats(self, repeats: Repeats, notes: list[str]) -> Codec:
         if self.multi_label is not None or not repeats.n_differing:
@@ -255,6 +261,12 @@ def class_codec(
         multi_label = False
     if survey.lists_every_vote:
         options = replace(options, unticked="unknown")
+    may_vote_no = has_votes and options.unticked is None and _has_no(survey.cells["vote"].values)
+    box_files = [
+        name
+        for name, own in survey.votes.items()
+        if own.counts.sum() >= _BOX_ROWS and not _has_no(own.values)
+    ]
     return ClassCodec(
         classes,
         cells.values,
@@ -267,7 +279,8 @@ def class_codec(
         origin.name,
         soft and not multi_label,
         caseless,
-        may_vote_no=has_votes and options.unticked is None and _has_no(survey.cells["vote"].values),
+        may_vote_no=may_vote_no,
+        box_files=frozenset(box_files * may_vote_no),
     )
 
 

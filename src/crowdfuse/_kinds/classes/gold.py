@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 from ... import metrics
 from ..._base.errors import InputError, listed, warn
 from ..._base.groups import offsets, owners
-from ..._base.lazy import pa
+from ..._base.lazy import pa, pc
 from ..._base.types import Array, Codes
 from ..._core.crowd import Values
 from ..._data.answers import Answers, AnyAnswers
@@ -95,6 +96,30 @@ def class_scores(paired: Paired, multi_label: bool) -> Scores:
         return figures
 
     return scores
+
+
+def scores_by_class(paired: Paired) -> pa.Table:
+    """A figure with nothing to count is null."""
+    k, sets = len(paired.classes), (paired.found, paired.truth)
+    found, true = (
+        np.unique(owners(offsets(own.sizes)) * np.int64(k) + own["label"]) for own in sets
+    )
+    n_found, n_true, both = (
+        np.bincount(keys % k, minlength=k) for keys in (found, true, np.intersect1d(found, true))
+    )
+    parts = {
+        "precision": (both, n_found),
+        "recall": (both, n_true),
+        "f1": (2 * both, n_found + n_true),
+    }
+    figures = {name: pa.array(a / np.maximum(b, 1), mask=b == 0) for name, (a, b) in parts.items()}
+    table = pa.table({"label": paired.classes, **figures, "n_true": n_true})
+    names = paired.classes
+    with suppress(pa.ArrowException):  # 2 stands before 10
+        names = names.cast(pa.float64())
+    return table.take(order := pc.sort_indices(names).to_numpy()).filter(
+        (n_found + n_true > 0)[order]
+    )
 
 
 def _decisions(sets: Values, n_classes: int, multi_label: bool) -> Array:

@@ -16,7 +16,7 @@ from ..._base.types import Array, Floats, Mask
 from ..._core.chunks import PerTask
 from ..._core.crowd import AnyCrowd, Crowd
 from ..._core.estimator import Estimate
-from ..._data.abilities import Estimable, HasClasses, HasOneClass
+from ..._data.abilities import Estimable, Exportable, HasClasses, HasLabelSets, HasOneClass
 from ..._data.account import Origin
 from ..._data.answers import AnswerErrors, AnyAnswers, Codec
 from ..._data.blocks import Survey
@@ -29,7 +29,7 @@ from .checks import check_fit
 from .codec import class_codec
 from .inference.crowds import gold_of, votes_of, with_gold_rows
 from .inference.rows import Rewritten, Rows, Table, plain_runs
-from .inference.votes import confidence_of, is_right
+from .inference.votes import confidence_of, final_correlation, is_right
 from .tables import (
     all_proba,
     class_figures,
@@ -38,6 +38,7 @@ from .tables import (
     labels_table,
     long_columns,
     opinion_table,
+    sure_decisions,
     with_label_sets,
 )
 
@@ -65,6 +66,10 @@ class _Classes(HasClasses, Estimable):
     score_workers = on_use(__package__, "workers.judging:judge_workers")
     agreement = on_use(__package__, "agreement:measure")
     figures = staticmethod(class_figures)
+    correlation = staticmethod(final_correlation)
+    opinion_table = staticmethod(opinion_table)
+    forecast = on_use(__package__, "queue:forecast")
+    class_scores = on_use(__package__, "gold:scores_by_class")
 
     def codec(self, survey: Survey, origin: Origin, options: Options, notes: list[str]) -> Codec:
         multi_label = options.multi_label
@@ -150,8 +155,6 @@ class SingleLabels(_Classes, HasOneClass):
 
     in_order = on_use(__package__, "gold:in_order")
     confusion = staticmethod(confusion_counts)
-    opinion_table = staticmethod(opinion_table)
-    forecast = on_use(__package__, "queue:forecast")
 
     def result_table(
         self, answers: AnyAnswers, estimate: Estimate, label_sep: str | None
@@ -162,12 +165,24 @@ class SingleLabels(_Classes, HasOneClass):
         return answers._each(with_label_sets, table, estimate.posterior, least, label_sep or "|")
 
 
-class LabelSets(_Classes):
+class LabelSets(_Classes, HasLabelSets, Exportable):
     columns = COLUMNS["labels"]
-    words = Words(skill="F1 on the labels", class_noun="label", worker_columns=_WORKER_COLUMNS)
+    words = Words(
+        skill="F1 on the labels",
+        class_noun="label",
+        result="label set",
+        worker_columns=_WORKER_COLUMNS,
+    )
     title = "multi-label"
     multi_label = True
     compared_methods = ("auto", "majority", "mljmf", "dawid-skene", "bwa", "c-ds")
+    suffixes = (".jsonl",)
+
+    confusion = on_use(__package__, "by_label:set_confusions")
+    per_label = on_use(__package__, "by_label:label_table")
+    in_doubt = on_use(__package__, "by_label:labels_in_doubt")
+    exported = on_use(__package__, "by_label:exported")
+    sure_decisions = staticmethod(sure_decisions)
 
     def result_table(
         self, answers: AnyAnswers, estimate: Estimate, label_sep: str | None

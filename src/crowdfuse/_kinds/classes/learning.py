@@ -24,7 +24,7 @@ from ..._data.columns import BLANK, as_text, positions
 from .auto.gold import most_fitted
 from .gold import with_classes
 from .inference.cells import Expected, count_table, find_cells, with_cells
-from .inference.history import History, Lesson, Taught
+from .inference.history import History, Lesson, Taught, TickSums
 from .ledger import Hashed, Ledger, hashed, task_keys
 from .model_file import Batch, Model, read_model
 
@@ -226,14 +226,17 @@ def _ledger(
             "run without --save-model, or join classes with --map",
         )
         proba = estimate.details.get("uncorrected", estimate.posterior)
-        sums = crowd.total(_counts, proba, cells.keys)
+        expected = crowd.total(_counts, proba, cells.keys)
         worker, label, size = cells.worker, cells.label, cells.size
-        counts, mass, losses = sums.counts, sums.mass, np.zeros((m, 2))
+        counts, mass, losses = expected.counts, expected.mass, np.zeros((m, 2))
     scores = np.hstack([losses, evidence])[worker] * (size / crowd.worker_sizes[worker])[:, None]
     keys = (w * np.int64(k) + c for w, c in ((worker, label), (batch.worker, batch.label)))
     within, own = map(pa.array, keys)
     rows = batch.key, batch.said, positions(own, within), origin.astype(np.int32)
-    return Ledger(worker, label, size * 1.0, counts, scores, mass, *rows)
+    ticks = np.empty((0, 2, 3)), np.empty((0, 2, k))
+    if sums := estimate.details.get("ticks"):
+        ticks = sums.by_worker[worker], sums.by_label
+    return Ledger(worker, label, size * 1.0, counts, scores, mass, *rows, *ticks)
 
 
 def _lesson(answers: AnyAnswers, estimate: Estimate, model: Model, number: int) -> Lesson | None:
@@ -241,7 +244,8 @@ def _lesson(answers: AnyAnswers, estimate: Estimate, model: Model, number: int) 
     if "lesson" not in estimate.details:
         return model.lesson
     gold, proba, tasks = estimate.details["lesson"]
-    key, origin = task_keys(answers, tasks), np.full(gold.n_tasks, number, np.int32)
+    key = task_keys(answers, answers._crowd.gather(tasks))
+    origin = np.full(gold.n_tasks, number, np.int32)
     lesson = Lesson(replace(gold, n_workers=len(model.workers)), proba, key, origin)
     if model.lesson and (others := model.lesson.take(~np.isin(model.lesson.key, key))):
         lesson += others
@@ -271,7 +275,8 @@ def _in_codes_of(answers: AnyAnswers, model: Model) -> Model:
     def recoded(old: Ledger) -> Ledger:
         counts, mass = _summed(old.counts.T, label, k).T, _summed(old.mass, label, k)
         cells: dict[str, Any] = {"worker": worker[old.worker], "label": label[old.label]}
-        return replace(old, **cells, counts=counts, mass=mass)
+        ticks = _summed(old.label_ticks.T, label, k).T
+        return replace(old, **cells, counts=counts, mass=mass, label_ticks=ticks)
 
     return replace(
         model,
@@ -293,7 +298,7 @@ def _summed(rows: Floats, code: Codes, n: int) -> Floats:
 
 def _recoded(history: History, worker: Codes, m: int, label: Codes, k: int) -> History:
     """Under new codes, and without the workers whose code is BLANK."""
-    kept = worker[history.worker] != BLANK
+    kept, ticks = worker[history.worker] != BLANK, history.ticks
     return _merged(
         History(
             worker[history.worker[kept]],
@@ -302,6 +307,10 @@ def _recoded(history: History, worker: Codes, m: int, label: Codes, k: int) -> H
             _summed(history.mass, label, k),
             _summed(history.losses, worker, m),
             _summed(history.evidence, worker, m),
+            ticks=ticks
+            and TickSums(
+                _summed(ticks.by_worker, worker, m), _summed(ticks.by_label.T, label, k).T
+            ),
         )
     )
 
@@ -328,7 +337,9 @@ def _added(first: History, second: History) -> History:
         name: getattr(first, name) + getattr(second, name)
         for name in ("mass", "losses", "evidence")
     }
-    return History(**rows, **sums)
+    return History(
+        **rows, **sums, ticks=first.ticks.plus(second.ticks) if first.ticks else second.ticks
+    )
 
 
 def _merged(history: History) -> History:

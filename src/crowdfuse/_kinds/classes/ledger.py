@@ -19,7 +19,7 @@ from ..._base.memory import require_memory
 from ..._base.types import Array, Codes, Floats, Mask
 from ..._data.answers import Answers, AnyAnswers
 from ..._data.columns import as_text, folded, text_keys
-from .inference.history import History
+from .inference.history import History, TickSums
 
 _FEW, _SHORT = 4, 20  # so few changes, among fewer shared answers than this, are corrections
 _REUSED = 0.5  # of the changes that unrelated tasks would show
@@ -138,6 +138,9 @@ class Ledger:
     said: Array
     cell: Codes
     origin: Codes  # the batch that first brought the answer, whose weight it has
+    # As in `TickSums`, with a row for each cell. Both are empty for single labels.
+    worker_ticks: Floats
+    label_ticks: Floats
 
     def history(self, weights: Floats, n_workers: int) -> History:
         """The sums of the answers that are left. `weights` has one for each batch."""
@@ -147,8 +150,11 @@ class Ledger:
         np.add.at(scores, self.worker, share * self.scores)
         rows = np.flatnonzero(left[: len(self.counts)])
         cells = self.worker[rows], self.label[rows], share[rows] * self.counts[rows]
-        mass = self.mass * (left.sum() / self.size.sum())
-        return History(*cells, mass, scores[:, :2], scores[:, 2:])
+        kept, ticks = left.sum() / self.size.sum(), None
+        if len(self.worker_ticks):
+            ticks = TickSums(np.zeros((n_workers, 2, 3)), kept * self.label_ticks)
+            np.add.at(ticks.by_worker, self.worker, share[:, None] * self.worker_ticks)
+        return History(*cells, kept * self.mass, scores[:, :2], scores[:, 2:], ticks=ticks)
 
     def without(self, rows: Mask) -> Ledger | None:
         if rows.all():

@@ -15,6 +15,7 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 
+from ..._base.buckets import in_bucket
 from ..._base.errors import InputError, counted
 from ..._base.groups import offsets
 from ..._base.lazy import pa
@@ -25,7 +26,7 @@ from ..._data.findings import Content
 from .inference.history import History, Lesson
 from .ledger import Fingerprint, Ledger
 
-FORMAT, VERSION = "crowdfuse-model", 2
+FORMAT, VERSION = "crowdfuse-model", 3
 _SUMMED, _PREVIOUS, _GOLD = "summed/", "previous/", "gold/"
 _TYPES = {
     "worker": "<i4",
@@ -47,6 +48,7 @@ _LEDGER_TYPES = {
     "cell": "<i4",
     "origin": "<i4",
 }
+_TICK_TYPES = {"worker_ticks": "<f8", "label_ticks": "<f8"}  # of a ledger, from version 3 on
 _GOLD_TYPES = {
     "key": "<u8",
     "origin": "<i4",
@@ -140,7 +142,7 @@ def model_content(model: Model) -> tuple[Content, Callable[[Path], str]]:
     folders = {name: (vars(history), _TYPES) for name, history in histories.items() if history}
     for number, batch in enumerate(model.batches, 1):
         if batch.ledger:
-            folders[f"{number}/"] = vars(batch.ledger), _LEDGER_TYPES
+            folders[f"{number}/"] = vars(batch.ledger), _LEDGER_TYPES | _TICK_TYPES
     if model.lesson:
         folders[_GOLD] = _lesson_arrays(model.lesson), _GOLD_TYPES
     about["folders"] = [name for name in folders if name]
@@ -196,10 +198,10 @@ def read_model(path: Any) -> Model:
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"model must be the path of a saved model, not a {type(path).__name__}")
     try:
-        with open(path, "rb") as file:
+        with (in_bucket(path) or Path(path)).open("rb") as file:
             data = file.read()
     except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
+        raise InputError(f"{in_bucket(path) or path}: {error.strerror or error}") from None
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             require_memory(
@@ -244,7 +246,9 @@ def _checked(about: dict[str, Any], archive: zipfile.ZipFile) -> Model:
         _history(archive, name, m, k) if name in folders else None for name in (_SUMMED, _PREVIOUS)
     )
     batches = tuple(
-        batch._replace(ledger=_ledger(archive, f"{i}/", model)) if f"{i}/" in folders else batch
+        batch._replace(ledger=_ledger(archive, f"{i}/", model, about["version"]))
+        if f"{i}/" in folders
+        else batch
         for i, batch in enumerate(batches, 1)
     )
     n_rows = np.zeros(len(batches), np.int64)
@@ -277,12 +281,19 @@ def _history(archive: zipfile.ZipFile, folder: str, m: int, k: int) -> History:
     return History(**arrays)
 
 
-def _ledger(archive: zipfile.ZipFile, folder: str, model: Model) -> Ledger:
+def _ledger(archive: zipfile.ZipFile, folder: str, model: Model, version: int) -> Ledger:
     arrays, k = _arrays(archive, folder, _LEDGER_TYPES), len(model.classes)
     n_cells, n = len(arrays["worker"]), len(arrays["key"])
     counts = 0 if model.multi_label else n_cells, k
     _shape(arrays, label=n_cells, size=n_cells, counts=counts, scores=(n_cells, 5), mass=k)
     _shape(arrays, said=n, cell=n, origin=n)
+    arrays |= (
+        _arrays(archive, folder, _TICK_TYPES)
+        if version > 2
+        else dict.fromkeys(_TICK_TYPES, np.empty(0))
+    )
+    has_ticks = model.multi_label and len(arrays["worker_ticks"]) > 0
+    _shape(arrays, worker_ticks=(n_cells * has_ticks, 2, 3), label_ticks=(3 * has_ticks, 2, k))
     _require_codes(
         arrays, worker=len(model.workers), label=k, cell=n_cells, origin=len(model.batches)
     )

@@ -13,10 +13,11 @@ import numpy as np
 from ..._base.errors import counted, shown
 from ..._base.lazy import special
 from ..._base.memory import require_memory
-from ..._base.types import Array, Floats
+from ..._base.types import Array, Floats, Mask
 from ..._data.answers import Answers, AnyAnswers
 from ..._data.findings import few_answers, is_open
 from .inference.rows import Table, class_mass, plain_runs
+from .inference.votes import confidence_of
 from .tables import even_chance, labels_table
 
 _ACCURACY = 0.75  # of the next answer, as a share of the way from chance to perfect
@@ -90,27 +91,52 @@ def forecast(
     parts = answers._total(_candidates, posterior, max(budgets), safe)
     proba, sizes, sample = (np.concatenate([part[i] for part in parts]) for i in range(3))
     classes, errors, answered_errors = (np.sum([p[i] for p in parts], axis=0) for i in range(3, 6))
-    if not len(proba) or not len(sample) or answers.n_classes < 2:
+    multi = answers.multi_label
+    if not len(proba) or not len(sample) or answers.n_classes < 2 - multi:
         return [(0, errors / answers.n_tasks)] * len(budgets)
-    n_free, proba = classes.sum(), proba.round(10)  # the order of a sum must not change the draws
-    strength = _strength((classes + 0.5) / (classes + 0.5).sum(), sample, answered_errors / n_free)
-    order = np.argsort(-priority(proba, sizes, False), kind="stable")
+    n_free, proba = (
+        sum(part[6] for part in parts),
+        proba.round(10),
+    )  # the order of a sum must not change the draws
+    prior = _choices(
+        ((classes + 0.5) / (n_free + 0.5 * (2 if multi else len(classes))))[None], multi
+    )[0]
+    strength = _strength(prior, sample, answered_errors / n_free)
+    order = np.argsort(-priority(proba, sizes, multi), kind="stable")
     outcomes = []
     for budget in budgets:
         top = order[:budget]
         rng = np.random.default_rng(0)
         n_runs = int(np.clip(_CELLS // max(proba[top].size, 1), 1, _MOST_RUNS))
-        runs = [_play(proba[top], sizes[top], budget, strength, safe, rng) for _ in range(n_runs)]
+        runs = [
+            _play(_choices(proba[top], multi), sizes[top], budget, strength, safe, rng)
+            for _ in range(n_runs)
+        ]
         bought, fall = np.mean(runs, axis=0)
         outcomes.append((round(bought), (errors - max(fall, 0)) / answers.n_tasks))
     return outcomes
 
 
+def _choices(proba: Floats, multi_label: bool) -> Floats:
+    """(n_tasks, questions, classes): a task is one question, or one of no or yes for each label."""
+    return np.stack([1 - proba, proba], axis=2) if multi_label else proba[:, None]
+
+
+def _sureness(choices: Floats) -> Floats:
+    return choices.max(axis=2).prod(axis=1)
+
+
 def _candidates(answers: Answers, posterior: Table, budget: int, safe: float) -> list[tuple]:  # type: ignore[type-arg]
     """The head of the queue, and sums over the tasks without gold."""
-    crowd, most, even = answers._crowd, posterior.max(axis=1), even_chance(answers)
+    crowd, most, even = (
+        answers._crowd,
+        confidence_of(posterior, answers.multi_label),
+        even_chance(answers),
+    )
     sizes, free = answers._for_all_tasks(crowd.task_sizes, 0), ~crowd.has_gold
-    confidence = answers._for_all_tasks(most, even)
+    confidence = answers._for_all_tasks(
+        most, even ** (crowd.n_classes if answers.multi_label else 1)
+    )
     tasks = np.flatnonzero(is_open(confidence, sizes, safe) & answers._for_all_tasks(free, True))
     top = tasks[np.argsort(-priorities(answers, posterior)[tasks], kind="stable")[:budget]]
     require_memory(
@@ -123,36 +149,50 @@ def _candidates(answers: Answers, posterior: Table, budget: int, safe: float) ->
     proba[answered] = posterior[(np.cumsum(sizes > 0) - 1)[top[answered]]]
     sample = np.sort(crowd.task_sizes[free])[:: 1 + int(free.sum()) // 2000]
     classes = class_mass(posterior, free)
-    return [(proba, sizes[top], sample, classes, (1 - confidence).sum(), (1 - most) @ free)]
+    return [
+        (proba, sizes[top], sample, classes, (1 - confidence).sum(), (1 - most) @ free, free.sum())
+    ]
 
 
 def _strength(prior: Floats, sizes: Array, error: float) -> float:
-    rng, n = np.random.default_rng(0), max(_CELLS // 2 // len(prior), 200)
-    truth = rng.choice(len(prior), n, p=prior)[:, None] == np.arange(len(prior))
-    noise, root = rng.standard_normal(truth.shape), np.sqrt(rng.choice(sizes, (n, 1)))
+    """`prior` is (questions, classes)."""
+    rng, n = np.random.default_rng(0), max(_CELLS // 2 // prior.size, 200)
+    truth = _drawn(np.broadcast_to(prior, (n, *prior.shape)), rng)
+    noise, root = rng.standard_normal(truth.shape), np.sqrt(rng.choice(sizes, (n, 1, 1)))
     low, high = 0.0, _STRONGEST
     for _ in range(12):
         middle = (low + high) / 2
-        after = special.softmax(np.log(prior) + middle * root * (middle * root * truth + noise), 1)
-        low, high = (middle, high) if 1 - after.max(axis=1).mean() > error else (low, middle)
+        after = special.softmax(np.log(prior) + middle * root * (middle * root * truth + noise), 2)
+        low, high = (middle, high) if 1 - _sureness(after).mean() > error else (low, middle)
     return low
 
 
+def _drawn(choices: Floats, rng: np.random.Generator) -> Mask:
+    """A true class for each question."""
+    below = choices.cumsum(axis=2) < rng.random((*choices.shape[:2], 1))
+    return below.sum(axis=2, keepdims=True) == np.arange(choices.shape[2])
+
+
 def _play(
-    proba: Floats, sizes: Array, budget: int, strength: float, safe: float, rng: np.random.Generator
+    choices: Floats,
+    sizes: Array,
+    budget: int,
+    strength: float,
+    safe: float,
+    rng: np.random.Generator,
 ) -> tuple[int, float]:
     """(answers bought, the fall in expected errors). A round buys one answer for each queued task."""
-    after, sizes, left = proba.copy(), sizes.copy(), budget
-    truth = (proba.cumsum(axis=1) < rng.random((len(proba), 1))).sum(axis=1)
+    after, sizes, left, truth = choices.copy(), sizes.copy(), budget, _drawn(choices, rng)
     for _ in range(_MOST_ROUNDS):
-        tasks = np.flatnonzero(is_open(after.max(axis=1), sizes, safe))
+        tasks = np.flatnonzero(is_open(_sureness(after), sizes, safe))
         if not left or not len(tasks):
             break
         if len(tasks) > left:
-            tasks = tasks[np.argsort(-priority(after[tasks], sizes[tasks], False))[:left]]
-        signal = rng.standard_normal((len(tasks), proba.shape[1]))
-        signal += strength * (truth[tasks, None] == np.arange(proba.shape[1]))
-        after[tasks] = special.softmax(np.log(after[tasks] + 1e-12) + strength * signal, 1)
+            multi = choices.shape[1] > 1
+            rows = after[tasks, :, 1] if multi else after[tasks, 0]
+            tasks = tasks[np.argsort(-priority(rows, sizes[tasks], multi))[:left]]
+        signal = rng.standard_normal(after[tasks].shape) + strength * truth[tasks]
+        after[tasks] = special.softmax(np.log(after[tasks] + 1e-12) + strength * signal, 2)
         sizes[tasks] += 1
         left -= len(tasks)
-    return budget - left, after.max(axis=1).sum() - proba.max(axis=1).sum()
+    return budget - left, _sureness(after).sum() - _sureness(choices).sum()

@@ -11,11 +11,10 @@ from ..._base.groups import offsets, owners
 from ..._base.lazy import pa, pc, sparse, special
 from ..._base.memory import require_memory
 from ..._base.types import Array, Codes, Floats
-from ..._core.chunks import PerTask
+from ..._core.chunks import PerTask, Tally
 from ..._core.crowd import Crowd
 from ..._core.estimator import Estimate
 from ..._data.answers import Answers, AnyAnswers
-from ..._data.columns import as_text
 from .inference.crowds import is_multi_label, votes_of
 from .inference.rows import Rows, Table, plain_runs
 from .inference.votes import (
@@ -30,6 +29,7 @@ from .inference.votes import (
 
 if TYPE_CHECKING:
     from ..._data.findings import Figure
+    from .multi.ballots import Silence
 
 _LOG_WEIGHTS = np.linspace(-6, 8, 281)
 _DEVIATION = 3.0  # of the prior on the log weight, which decides where no task has two answers
@@ -53,10 +53,10 @@ def labels_table(answers: Answers, posterior: Floats, label_sep: str | None) -> 
     if answers.multi_label:
         (chosen, tie), shares = best_labels(posterior), vote_shares(crowd)
         task, own = np.divmod(np.flatnonzero(chosen), crowd.n_classes)
-        label = _lists(answers, np.bincount(task, minlength=len(chosen)), own)
+        label = label_lists(answers, np.bincount(task, minlength=len(chosen)), own)
         confidence = confidence_of(posterior, True)
         if label_sep is not None:
-            label = _joined(label, label_sep)
+            label = joined_sets(label, label_sep)
         differs = np.zeros(len(chosen), bool)
         differs[np.flatnonzero((chosen != (shares > 0.5)) & (shares != 0.5)) // crowd.n_classes] = (
             True
@@ -100,7 +100,17 @@ def with_label_sets(
     )
     label = np.repeat(best, sizes)
     label[np.repeat(several, sizes)] = np.concatenate(labels)
-    return table.append_column("label_set", _joined(_lists(answers, sizes, label), label_sep))
+    return table.append_column(
+        "label_set", joined_sets(label_lists(answers, sizes, label), label_sep)
+    )
+
+
+def sure_decisions(crowd: Crowd, posterior: Floats, cut: float) -> Array:
+    """Of the labels that are kept: those that are sure, and all. Then the same of those that are not."""
+    kept = best_labels(posterior)[0]
+    n_kept, n_sure = np.count_nonzero(kept), np.count_nonzero(kept & (posterior >= cut))
+    n_sure_no = np.count_nonzero(~kept & (posterior <= 1 - cut))
+    return np.array([n_sure, n_kept, n_sure_no, kept.size - n_kept])
 
 
 def judged_answers(answers: Answers, proba: Floats, label_sep: str) -> tuple[pa.Array, Floats]:
@@ -122,10 +132,10 @@ def judged_answers(answers: Answers, proba: Floats, label_sep: str) -> tuple[pa.
         offsets(np.bincount(answer[ticked], minlength=n)),
         answers._class_ids.take(crowd.label[ticked]),
     )
-    return _joined(lists, label_sep), (1 - np.exp(log_right)).round(9)
+    return joined_sets(lists, label_sep), (1 - np.exp(log_right)).round(9)
 
 
-def _lists(answers: Answers, sizes: Array, label: Array) -> pa.LargeListArray:
+def label_lists(answers: Answers, sizes: Array, label: Array) -> pa.LargeListArray:
     return pa.LargeListArray.from_arrays(
         offsets(answers._for_all_tasks(sizes, 0)),
         answers._class_ids.take(label),
@@ -133,7 +143,7 @@ def _lists(answers: Answers, sizes: Array, label: Array) -> pa.LargeListArray:
     )
 
 
-def _joined(lists: pa.Array, label_sep: str) -> pa.Array:
+def joined_sets(lists: pa.Array, label_sep: str) -> pa.Array:
     texts = lists.cast(pa.large_list(pa.large_string()))
     return pc.binary_join(texts, pa.scalar(label_sep, pa.large_string()))
 
@@ -157,12 +167,20 @@ def opinion_table(answers: AnyAnswers) -> PerTask:
         share = (votes + weight * base rate) / (answers + weight)
 
     The weight maximises the Dirichlet-multinomial likelihood. It is small where tasks differ and workers
-    agree, and large where a task's few votes say little.
+    agree, and large where a task's few votes say little. Each label of a set is a question of yes or no.
     """
+    if answers.multi_label:
+        return _set_opinion_table(answers)
     totals, cells, sizes = answers._crowd.total(_tallies)
     label, votes, n_cells = np.concatenate(cells).T
     size, n_tasks = np.concatenate(sizes).T
     rate = np.bincount(label, votes * n_cells)[label] / (size @ n_tasks)
+    weight = _prior_weight(votes, rate, n_cells, size, n_tasks)
+    return answers._each(_opinions, totals / totals.sum(), weight)
+
+
+def _prior_weight(votes: Array, rate: Floats, n_cells: Array, size: Array, n_tasks: Array) -> float:
+    """`n_cells` times, a class of that `rate` got so many `votes`; `n_tasks` had each `size`."""
 
     def merit(log_weight: float) -> float:
         weight, log_gamma = np.exp(log_weight), special.gammaln
@@ -170,7 +188,50 @@ def opinion_table(answers: AnyAnswers) -> PerTask:
         likelihood -= n_tasks @ (log_gamma(size + weight) - log_gamma(weight))
         return float(likelihood - (log_weight / _DEVIATION) ** 2 / 2)
 
-    return answers._each(_opinions, totals / totals.sum(), np.exp(max(_LOG_WEIGHTS, key=merit)))
+    return float(np.exp(max(_LOG_WEIGHTS, key=merit)))
+
+
+def _set_opinion_table(answers: AnyAnswers) -> PerTask:
+    from .multi.ballots import Silence
+
+    crowd, k = answers._crowd, answers.n_classes
+    silence = Silence.of(crowd)
+    tallies = crowd.total(_set_tallies, silence)
+    (ticks, label), (blanks, other) = (np.divmod(own.keys, k) for own in tallies[:2])
+    n_yes, n_no = (
+        np.bincount(j, n * own.sums, k)
+        for j, n, own in zip((label, other), (ticks, blanks), tallies, strict=False)
+    )
+    base = (n_yes + 1e-3) / (n_yes + n_no + 2e-3)
+    votes, rate = np.append(ticks, blanks), np.append(base[label], 1 - base[other])
+    weight = _prior_weight(
+        votes, rate, np.append(tallies[0].sums, tallies[1].sums), tallies[2].keys, tallies[2].sums
+    )
+    return answers._each(_set_opinions, silence, base, weight)
+
+
+def _yes_and_all(crowd: Crowd, silence: Silence) -> tuple[Array, Array]:
+    """(n_tasks, n_labels) ticks and votes."""
+    from .multi.ballots import Ballots
+
+    ticks = vote_counts(crowd).astype(np.int64)
+    return ticks, np.broadcast_to(Ballots.of(crowd, silence).n_votes.astype(np.int64), ticks.shape)
+
+
+def _set_tallies(crowd: Crowd, silence: Silence) -> tuple[Tally, Tally, Tally]:
+    """Tasks by a label's ticks * n_labels + the label; the same for its noes; and labels by their votes."""
+    (yes, n), k = _yes_and_all(crowd, silence), crowd.n_classes
+    counts = (
+        np.bincount(keys.ravel())
+        for keys in (yes * k + np.arange(k), (n - yes) * k + np.arange(k), n)
+    )
+    first, second, third = (Tally(np.flatnonzero(own), own[own > 0]) for own in counts)
+    return first, second, third
+
+
+def _set_opinions(answers: Answers, silence: Silence, base: Floats, weight: float) -> pa.Table:
+    yes, n = (answers._for_all_tasks(own, 0) for own in _yes_and_all(answers._crowd, silence))
+    return answers._by_class((yes + weight * base) / (n + weight))
 
 
 def _votes(crowd: Crowd) -> Floats:
@@ -192,9 +253,7 @@ def _tallies(crowd: Crowd) -> tuple[Floats, list[Array], list[Array]]:
 
 def _opinions(answers: Answers, base: Floats, weight: float) -> pa.Table:
     shares = answers._for_all_tasks(_votes(answers._crowd), 0) + weight * base
-    shares /= shares.sum(axis=1, keepdims=True)
-    names = as_text(answers._class_ids).to_pylist()
-    return pa.table([answers.task_ids, *shares.T], ["task", *names])
+    return answers._by_class(shares / shares.sum(axis=1, keepdims=True))
 
 
 # The report's figures of the classes.

@@ -43,31 +43,36 @@ def _pairs(uses: Tally, group: Codes) -> Floats:
 
 
 def vote_use(crowd: Crowd) -> Floats:
-    """(3, n_workers) ticks, explicit no votes, and labels left unlisted."""
+    """(4, n_workers) ticks, explicit no votes, labels left unlisted, and answers that list nothing."""
     start, vote = votes_of(crowd)
-    worker = np.repeat(crowd.worker, np.diff(start))
+    worker = np.repeat(crowd.worker, sizes := np.diff(start))
     yes, no = (np.bincount(worker[own], minlength=crowd.n_workers) for own in (vote > 0, vote < 0))
-    return np.array([yes, no, crowd.worker_sizes * np.int64(crowd.n_classes) - yes - no], float)
+    unlisted = crowd.worker_sizes * np.int64(crowd.n_classes) - yes - no
+    return np.array([yes, no, unlisted, crowd.by_worker(sizes == 0)], float)
 
 
 def box_tickers(use: Floats) -> Mask:
-    """The workers who had only boxes to tick, and no way to vote no.
+    """The workers who had boxes to tick, and no way to vote no.
 
     One who could, and was asked little, may never have needed to. EM finds how many of each there are.
     """
-    yes, no, unlisted = use
+    yes, no, unlisted, _ = use
     says_no, present = no > 0, yes + no + unlisted > 0
     never = (yes[says_no].sum() / (yes + no)[says_no].sum()) ** yes * (yes > 0)
     ticker = (present & ~says_no).astype(float)
     for _ in range(_ROUNDS):
         share = ticker.sum() / present.sum()
         ticker = (present & ~says_no) * share / np.maximum(share + (1 - share) * never, 1e-300)
-    return ticker > 0.5
+    return (ticker > 0.5) | (use[3] > 0)  # only boxes allow an answer that lists nothing
 
 
-def with_implied_votes(crowd: Crowd, tickers: Mask) -> Crowd:
-    """With every no of the `tickers` listed, so that all other silence can be unknown."""
-    (start, vote), k, filled = votes_of(crowd), crowd.n_classes, tickers[crowd.worker]
+def with_implied_votes(crowd: Crowd, had_boxes: Mask) -> Crowd:
+    """With every no listed of the answers that `had_boxes`, so that all other silence can be unknown.
+
+    An answer with an explicit no had none: it may be its worker's second look at a few labels.
+    """
+    (start, vote), k, filled = votes_of(crowd), crowd.n_classes, had_boxes.copy()
+    filled[owners(start)[vote < 0]] = False
     sizes = np.where(filled, k, np.diff(start))
     require_memory(3 * sizes.sum(), "listing every vote", "give --unticked, or --memory")
     new_start, answer = offsets(sizes), owners(start)

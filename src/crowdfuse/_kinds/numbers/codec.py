@@ -69,7 +69,12 @@ def likeness(survey: Survey) -> Likeness | None:
         return None
     values, counts = labels.values[:_SAMPLE], labels.counts[:_SAMPLE]
     kind = values.type
-    if not (is_text(values) or pa.types.is_integer(kind) or pa.types.is_floating(kind)):
+    if not (
+        is_text(values)
+        or pa.types.is_integer(kind)
+        or pa.types.is_floating(kind)
+        or pa.types.is_decimal(kind)
+    ):
         return None
     comma = comma_in(values)
     numbers = numbers_in(values, "decimal" if comma == "mixed" else comma)

@@ -22,7 +22,7 @@ from ..._files.write import Content
 from ..._version import __version__
 from ..estimates import Estimates
 from ..queue import relabel_queue
-from ..verdict import SAFE, ErrorRange, Verdict, accuracy_interval
+from ..verdict import SAFE, Decisions, ErrorRange, Verdict, accuracy_interval
 from ..workers import Assessment
 from . import plots
 from .drawing import drawing, task_sketches, who_said
@@ -50,6 +50,8 @@ class Findings:
     n_safe: int
     error_range: ErrorRange | None
     notes: list[str]
+    decisions: Decisions | None  # these two of label sets
+    per_label: pa.Table | None
 
 
 def template(name: str, workers: pa.Array) -> Any:
@@ -115,6 +117,9 @@ def page(findings: Findings, title: str | None = None) -> bytes:
         **vars(findings),
         "kind": answers._kind,
         "title": title,
+        "labels": []
+        if findings.per_label is None
+        else findings.per_label.sort_by([("n_tasks", "descending")])[:_MOST_ROWS].to_pylist(),
         "said": {} if sketches else who_said(answers, answered),
         "measured": measured and accuracy_interval(measured),
         "alpha": _main_alpha(findings.agreement),
@@ -182,6 +187,12 @@ def _next_steps(findings: Findings) -> list[tuple[str, str]]:
             " relabel command lists the tasks where another answer helps most."
         )
         steps.append(("Decide how good is good enough.", grounds))
+    elif n_open and findings.decisions:
+        how = (
+            f"{findings.decisions.sure_share:.1%} of the decisions on single labels are sure already. The"
+            " relabel command lists the tasks, each with its labels in doubt."
+        )
+        steps.append((f"Ask again about the {counted(n_open, 'task')} with a doubtful label.", how))
     elif n_open:
         how = "The relabel command lists them, the most useful first."
         steps.append((f"Buy more answers for the {counted(n_open, 'doubtful task')}.", how))

@@ -7,7 +7,7 @@ While the model learns, beliefs are anchored to the vote, so that a class keeps 
 from __future__ import annotations
 
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -65,7 +65,10 @@ def fit_confusions(
     model = _learned(crowd, engine, chunks, habits, sums, habits.anchor, _ROUNDS)
     information, accuracy = model.skills()
     posterior = chunks.stack(
-        _tempered, model, information, tempering._replace(vote=0) if ordered else tempering
+        _tempered,
+        model._replace(sums=None),
+        information,
+        tempering._replace(vote=0) if ordered else tempering,
     )
     share = 0.0
     if (weight == 1).all() and (sample := tested_tasks(crowd)):
@@ -110,7 +113,7 @@ class _Margins(NamedTuple):
 
 
 class _Model(NamedTuple):
-    sums: _Sums
+    sums: Any  # `_Sums`, which a sweep does not need
     given: Floats  # the counts, with those of the prior and of earlier batches
     total: Floats  # (n_workers, true class)
     prior: Floats

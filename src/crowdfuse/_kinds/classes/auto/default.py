@@ -235,13 +235,16 @@ def label_sets(
 
     if crowd.unnamed:
         estimate, weight = Estimate(None, votes), votes
-        logit = label_logits(crowd.changed(Crowd.as_one_worker), engine, votes, weight)
+        logit, ticks = label_logits(crowd.changed(Crowd.as_one_worker), engine, votes, weight)
         steps = ["ranked labels by their votes"]
     else:
         estimate = worker_weights(crowd, engine)
         weight = steady_weights(crowd, estimate.skill) * votes
-        logit = label_logits(crowd, engine, votes, weight)
+        logit, ticks = label_logits(crowd, engine, votes, weight)
+        estimate.details["ticks"] = ticks.sums
         steps = ["ranked labels by the workers' skill and tick rates"]
+    if ticks.partners:
+        steps.append("used that labels go together")
     if crowd.side is not None and crowd.side.has_tasks:
         from .side import add_task_priors
 

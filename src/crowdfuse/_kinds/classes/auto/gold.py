@@ -33,9 +33,9 @@ from ...._base.groups import owners
 from ...._base.lazy import special
 from ...._base.types import Array, Floats, Mask
 from ...._core.chunks import PerTask
-from ...._core.crowd import AnyCrowd, Crowd
-from ...._core.gold_sample import gold_mask
-from ..inference.crowds import gathered, gathered_rows, gold_of, is_multi_label, thinned, votes_of
+from ...._core.crowd import AnyCrowd, Crowd, gathered_rows, task_sample, thinned
+from ...._core.engine import in_threads
+from ..inference.crowds import gathered, gold_of, is_multi_label, votes_of
 from ..inference.folding import Folded, Levels
 from ..inference.history import Taught, bare, together
 from ..inference.links import expit, logit, softmax
@@ -75,7 +75,7 @@ class Corrected(NamedTuple):
     posterior: PerTask
     record: Floats  # (2, n_workers) right gold answers and all of them, as they were weighed
     # What a saved model may keep: the gold tasks, their rows before the correction, and which they are.
-    lesson: tuple[Crowd, Floats, Mask] | None = None
+    lesson: tuple[Crowd, Floats, PerTask] | None = None
 
 
 def most_fitted(n_classes: int) -> int:
@@ -87,7 +87,7 @@ def corrected(
     crowd: AnyCrowd, posterior: PerTask, picked: bool, taught: Taught | None = None
 ) -> Corrected:
     """By the crowd's own gold and, if that is random, by the gold that earlier batches `taught`."""
-    used = thinned(gold_mask(crowd), most_fitted(crowd.n_classes))
+    used = thinned(crowd, crowd.each(getattr, "has_gold"), most_fitted(crowd.n_classes))
     gold = new = gathered(crowd, used)
     rows = own = gathered_rows(crowd, posterior, used)
     multi, n = is_multi_label(gold), gold.n_tasks
@@ -96,20 +96,20 @@ def corrected(
         gold = together(new, taught.gold.take(old))
         rows, worth = np.vstack([own, taught.proba[old]]), np.append(worth, taught.worth[old])
     correction, loo_posterior = _fitted(gold, rows, picked, worth)
-    share = crowd.total(_changes, posterior, correction) / crowd.n_tasks
+    share = _changed_share(crowd, posterior, correction)
     n_kept = n - _n_changed(own, loo_posterior[:n], multi)
     enriched = not picked and special.bdtr(n_kept, n, 1 - share) < _ENRICHED
     if enriched and taught:  # doubtful gold must not cost what was taught before
         return corrected(crowd, as_taught(crowd, posterior, taught), picked)._replace(lesson=None)
-    lesson: tuple[Crowd, Floats, Mask] | None = bare(new), own, used
+    lesson: tuple[Crowd, Floats, PerTask] | None = bare(new), own, used
     if enriched or not _mends(gold, rows, loo_posterior, picked, worth, share):
         correction = _calibrating(correction)._replace(record=correction.record * (not enriched))
         loo_posterior = _raised(own, correction.plain, multi)
     if picked or enriched or (n < _LEAST_KEPT and correction.trust <= _APPLIED):
         lesson = None
-    row = np.where(used, np.cumsum(used, dtype=np.int32) - 1, -1)
+    row = crowd.each(_numbered, used, crowd.counted(used)[0])
     posterior = _spared(crowd, posterior) if lesson else posterior
-    posterior = crowd.each(_applied, posterior, correction, crowd.scatter(row), loo_posterior)
+    posterior = crowd.each(_applied, posterior, correction, row, loo_posterior)
     return Corrected(posterior, correction.record[:, : crowd.n_workers], lesson)
 
 
@@ -117,11 +117,19 @@ def as_taught(crowd: AnyCrowd, posterior: PerTask, taught: Taught) -> PerTask:
     """Corrected by the gold of earlier batches alone."""
     gold, rows, worth, _ = taught
     correction, loo_posterior = _fitted(gold, rows, False, worth)
-    share = crowd.total(_changes, posterior, correction) / crowd.n_tasks
+    share = _changed_share(crowd, posterior, correction)
     if not _mends(gold, rows, loo_posterior, False, worth, share):
         correction = _calibrating(correction)
-    no_rows = crowd.scatter(np.full(crowd.n_tasks, -1, np.int32))
+    no_rows = crowd.each(_unnumbered)
     return crowd.each(_applied, _spared(crowd, posterior), correction, no_rows, loo_posterior[:0])
+
+
+def _numbered(_: Crowd, used: Mask, before: int) -> Array:
+    return np.where(used, np.cumsum(used, dtype=np.int32) + (before - 1), -1)
+
+
+def _unnumbered(crowd: Crowd) -> Array:
+    return np.full(crowd.n_tasks, -1, np.int32)
 
 
 def _spared(crowd: AnyCrowd, posterior: PerTask) -> PerTask:
@@ -377,7 +385,8 @@ def _corrected_rows(
     new = expit(logits) if multi else scaled(softmax(logits))
     if following.any():
         new = scaled(_with_followed(crowd, new, following[worker], _accuracy(*record)[worker], k))
-    new = trust * new + (1 - trust) * scaled(_raised(proba, plain, multi))
+    if trust < 1:
+        new = trust * new + (1 - trust) * scaled(_raised(proba, plain, multi))
     new = new if power == 1 else scaled(_raised(new, power, multi))
     return folded.unfolded(new) if folded else new
 
@@ -388,13 +397,21 @@ def _n_changed(old: Floats, new: Floats, multi: bool) -> int:
     return int(np.count_nonzero(best_class(old)[0] != best_class(new)[0]))
 
 
-def _changes(crowd: Crowd, posterior: Floats, correction: _Correction) -> int:
-    """Tasks whose result the correction changes."""
-    runs, multi = crowd_runs(crowd, posterior), is_multi_label(crowd)
+def _changed_share(crowd: AnyCrowd, posterior: PerTask, correction: _Correction) -> float:
+    """Of the tasks, or of a sample of many, those whose result the correction changes."""
+    n_changed, n = crowd.total(_changes, posterior, correction, task_sample(crowd))
+    return float(n_changed / n)
+
+
+def _changes(crowd: Crowd, posterior: Floats, correction: _Correction, sample: Mask) -> Array:
     levels = Levels.of(posterior.shares) if isinstance(posterior, Rows) else None
-    return sum(
+    if levels is None and not sample.all():
+        crowd, posterior = crowd.take(np.flatnonzero(sample)), posterior[sample]
+    runs, multi = crowd_runs(crowd, posterior) if crowd.n_tasks else (), is_multi_label(crowd)
+    n_changed = sum(
         _n_changed(old, _corrected_rows(run, old, correction, levels), multi) for run, old in runs
     )
+    return np.array([n_changed, crowd.n_tasks])
 
 
 def _applied(
@@ -409,9 +426,11 @@ def _applied(
     if isinstance(posterior, Rows):
         levels = Levels.of(posterior.shares)
         return Rewritten(_applied, crowd, posterior, correction, ByTask(row), loo_posterior, levels)
-    for run in crowd.runs():
-        posterior[run.task_span] = _corrected_rows(
-            run, posterior[run.task_span], correction, levels
-        )
+
+    def correct(run: Crowd) -> None:
+        rows = posterior[run.task_span]
+        rows[:] = _corrected_rows(run, rows, correction, levels)
+
+    in_threads(correct, crowd.runs())
     posterior[row >= 0] = loo_posterior[row[row >= 0]]
     return posterior

@@ -9,8 +9,8 @@ import numpy as np
 from ...._base.lazy import special
 from ...._base.types import Array, Floats
 from ...._core.chunks import PerTask
-from ...._core.crowd import AnyCrowd, Crowd
-from ...._core.gold_sample import DOUBTFUL, EASY, LEVEL, Z, gold_mask, rank_score
+from ...._core.crowd import AnyCrowd, Crowd, gathered_rows, task_sample
+from ...._core.gold_sample import DOUBTFUL, EASY, LEVEL, Z, beside_gold, rank_score
 from ..inference.crowds import gold_of, is_multi_label
 from ..inference.rows import FEW_CLASSES, compact_shares
 from ..inference.votes import (
@@ -90,15 +90,16 @@ def _unusual(crowd: AnyCrowd, posterior: PerTask, sums: _Sums, least_error: floa
     n_tests = max(int(np.count_nonzero(shares)) - (not multi), 1)
     if np.min(tails) < LEVEL / 2 / n_tests or _too_neat(sums.gold_true, shares, crowd):
         return BY_CLASS
-    confidence = crowd.gather(crowd.each(_confidence, posterior))
-    known = gold_mask(crowd)
+    confidences = crowd.each(_confidence, posterior)
+    confidence, known = beside_gold(crowd, confidences)
     # The plain vote too, which neither the model nor screening by the gold can have changed.
-    for sureness in (confidence, crowd.gather(crowd.each(_vote_confidence))):
+    for sureness in (confidence, beside_gold(crowd, crowd.each(_vote_confidence))[0]):
         if not -Z < (z := rank_score(sureness, known) * scale**0.5) < _EASY_Z:
             return EASY if z > 0 else DOUBTFUL
     # Mistakes gather among the least sure tasks, where a few too many hardly move the mean rank.
-    unsure = confidence <= np.quantile(confidence, 1 - confidence.mean()) + TIE
-    if rare((~unsure[known]).sum(), 1 - unsure.mean()) < LEVEL:
+    usual = gathered_rows(crowd, confidences, task_sample(crowd))
+    cut = np.quantile(usual, 1 - usual.mean()) + TIE
+    if rare((confidence[known] > cut).sum(), (usual > cut).mean()) < LEVEL:
         return DOUBTFUL
     return EASY if rare(sums.n_wrong, least_error) < LEVEL else ""
 

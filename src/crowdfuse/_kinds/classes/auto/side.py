@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 
 from ...._base.types import Floats, Mask
-from ...._core.crowd import AnyCrowd, Crowd, SideData, WorkerFeatures
+from ...._core.crowd import AnyCrowd, Crowd, SideData, WorkerFeatures, gathered_rows
 from ...._core.engine import Engine
 from ..features.matching import Matching
 from ..features.task_space import EVIDENCE, TaskPrior, corpus_of, task_space
-from ..inference.crowds import gathered, gathered_rows
+from ..inference.crowds import gathered
 from ..inference.links import expit
 
 _SIDE_WEIGHT, _SIDE_EFFECT = 0.8, 0.2  # of `matching`, if side data moves its log-odds this much
@@ -76,6 +76,7 @@ def _may_help(crowd: AnyCrowd, engine: Engine, posterior: Floats, accuracy: Floa
     if not side.has_tasks or not (chosen := _sample(side, crowd.n_tasks)).any():
         return False
     sampled = side.for_tasks(np.flatnonzero(chosen))
+    chosen = crowd.scatter(chosen)
     rows = gathered_rows(crowd, posterior, chosen)
     by_task = TaskPrior(sampled)
     if _gain(by_task, rows) > EVIDENCE:

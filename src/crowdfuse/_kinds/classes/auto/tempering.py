@@ -9,10 +9,10 @@ import numpy as np
 
 from ...._base.backend import kernels
 from ...._base.groups import group_by, task_sums
-from ...._base.types import Array, Codes, Floats
-from ...._core.crowd import AnyCrowd, Crowd
+from ...._base.types import Array, Codes, Floats, Mask
+from ...._core.crowd import AnyCrowd, Crowd, thinned
 from ...._core.engine import Engine
-from ..inference.crowds import gathered, thinned
+from ..inference.crowds import gathered
 from ..inference.keyed_random import structure_keys
 
 Answerer = Callable[[Codes, Array, Floats], Array]
@@ -39,10 +39,10 @@ class Tempering(NamedTuple):
 
 def tested_tasks(crowd: AnyCrowd) -> Crowd | None:
     """A sample for `independence`, or None if the crowd is too small to pass."""
-    sizes = crowd.gather(crowd.each(_small_sizes))
-    if np.count_nonzero(sizes >= 4) < _TASKS_TO_PASS / 10:
+    if crowd.total(_n_large) < _TASKS_TO_PASS / 10:
         return None
-    sample = gathered(crowd, thinned(sizes >= 3, _MOST_TESTED * crowd.n_tasks // crowd.n_answers))
+    most = _MOST_TESTED * crowd.n_tasks // crowd.n_answers
+    sample = gathered(crowd, thinned(crowd, crowd.each(_with_answers, 3), most))
     return sample if sample.n_tasks >= _TASKS_TO_PASS / 10 else None
 
 
@@ -90,8 +90,12 @@ def _ranks(*keys: Array) -> Array:
     return ranks
 
 
-def _small_sizes(crowd: Crowd) -> Array:
-    return np.concatenate([np.minimum(run.task_sizes, 4).astype(np.int8) for run in crowd.runs()])
+def _with_answers(crowd: Crowd, least: int) -> Mask:
+    return np.concatenate([run.task_sizes >= least for run in crowd.runs()])
+
+
+def _n_large(crowd: Crowd) -> int:
+    return int(np.count_nonzero(_with_answers(crowd, 4)))
 
 
 def _agreement(crowd: Crowd, label: Codes) -> Floats:

@@ -22,6 +22,20 @@ class Taught(NamedTuple):
     again: Mask  # (n_tasks,) those that are gold in the crowd at hand too
 
 
+class TickSums(NamedTuple):
+    """What label sets showed of the rates of ticking. The axis z is for true labels, then false ones."""
+
+    by_worker: Floats  # (n_workers, z, 3): ticks, those that the labels' rates imply, and votes
+    by_label: Floats  # (z + 1, 2, n_labels): ticks and votes; then tasks where it is true, and all
+
+    @classmethod
+    def empty(cls, n_workers: int, n_labels: int) -> TickSums:
+        return cls(np.zeros((n_workers, 2, 3)), np.zeros((3, 2, n_labels)))
+
+    def plus(self, other: TickSums | None) -> TickSums:
+        return TickSums(*map(np.add, self, other)) if other else self
+
+
 @dataclass(frozen=True, eq=False)
 class History:
     """Every array is a sum over answers, so a further batch is simply added."""
@@ -34,6 +48,7 @@ class History:
     evidence: Floats  # (n_workers, 3): answers judged, and their worth as right and wrong ones
     holds_batch: bool = False  # whether the answers at hand are already among them
     taught: Taught | None = None
+    ticks: TickSums | None = None
 
     @classmethod
     def empty(cls, n_workers: int, n_classes: int) -> History:

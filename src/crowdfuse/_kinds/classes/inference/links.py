@@ -7,10 +7,9 @@ from ...._base.types import Floats
 
 
 def softmax(logits: Floats) -> Floats:
-    """Of each row, in place."""
-    logits -= logits[np.arange(len(logits)), logits.argmax(axis=1), None]
-    np.exp(logits, out=logits)
-    logits /= (logits @ np.ones(logits.shape[1]))[:, None]
+    """Of each row. It may overwrite `logits`."""
+    logits = np.ascontiguousarray(logits, float)
+    kernels.to_shares(logits.reshape(-1), logits.shape[1])
     return logits
 
 

@@ -1,5 +1,6 @@
 """Counting votes, and the rule that turns probabilities into labels."""
 
+from dataclasses import replace
 from functools import reduce
 from typing import Any
 
@@ -9,7 +10,7 @@ from ...._base.backend import kernels
 from ...._base.groups import code_counts, owners
 from ...._base.memory import require_memory
 from ...._base.types import Array, Codes, Floats, Mask
-from ...._core.chunks import Chunks, Tally
+from ...._core.chunks import Chunks, PerTask, Tally
 from ...._core.crowd import AnyCrowd, Crowd
 from ...._core.engine import Engine
 from .crowds import is_multi_label, label_crowd, listed_votes, votes_of
@@ -103,11 +104,27 @@ def set_agreement(crowd: Crowd, chosen: Mask) -> Floats:
     return np.array([2 * both, given + crowd.by_worker(chosen.sum(axis=1)[crowd.task])])
 
 
+def final_correlation(crowd: AnyCrowd, posterior: PerTask) -> Floats:
+    """(n_classes, n_classes) Pearson's, of whether a task ends up with each. NaN if one never varies."""
+    require_memory(4 * crowd.n_classes**2, "the labels' correlations", "use fewer labels")
+    both = crowd.total(_both_chosen, posterior) / crowd.n_tasks
+    share = np.diag(both)
+    spread = np.sqrt(np.where((share > 0) & (share < 1), share * (1 - share), np.nan))
+    return np.clip((both - np.outer(share, share)) / np.outer(spread, spread), -1, 1)
+
+
+def _both_chosen(crowd: Crowd, posterior: Floats) -> Floats:
+    if not is_multi_label(crowd):
+        return np.diag(np.bincount(best_class(posterior)[0], minlength=crowd.n_classes) * 1.0)
+    runs = (best_labels(posterior[run.task_span])[0].astype(np.float32) for run in crowd.runs())
+    return sum((rows.T @ rows for rows in runs), np.zeros((crowd.n_classes,) * 2))
+
+
 def gold_record(crowd: Crowd) -> Floats:
     """(2, m) answers to gold tasks that are wholly right, and all of them."""
     if crowd.gold is None:
         return np.zeros((2, crowd.n_workers))
-    known = crowd.has_gold[crowd.task]
+    crowd = replace(crowd, side=None).take(np.flatnonzero(crowd.has_gold))
     if is_multi_label(crowd):
         vote_start, vote = votes_of(crowd)
         answer = owners(vote_start)[vote > 0]
@@ -115,7 +132,7 @@ def gold_record(crowd: Crowd) -> Floats:
         right = np.bincount(answer, worth, crowd.n_answers) == crowd.gold.sum(axis=1)[crowd.task]
     else:
         right = crowd.gold[crowd.task] == crowd.label
-    return np.array([crowd.by_worker(right & known), crowd.by_worker(known)])
+    return np.array([crowd.by_worker(right), crowd.worker_sizes], float)
 
 
 def class_places(place: Array, label: Codes, n_classes: int) -> Array:

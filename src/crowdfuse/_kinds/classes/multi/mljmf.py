@@ -13,16 +13,17 @@ from ...._base.memory import require_memory
 from ...._base.params import Count, NonNegative, Steps
 from ...._base.types import Array, Codes, Floats, Offsets
 from ...._core.chunks import PerTask, Tally, added
-from ...._core.crowd import AnyCrowd, Crowd
+from ...._core.crowd import AnyCrowd, Crowd, gathered_rows
 from ...._core.engine import Convergence, Engine, in_threads
 from ...._core.estimator import Estimate
-from ..inference.crowds import ClassMethod, gathered, gathered_rows, is_multi_label
+from ..inference.crowds import ClassMethod, gathered, is_multi_label
 from ..inference.keyed_random import task_keys, worker_keys
 from ..inference.links import expit
 from ..inference.rows import row_spans
-from ..inference.votes import largest_within, vote_counts
+from ..inference.votes import final_correlation, largest_within, vote_counts
 from .ballots import Ballots, Silence, has_gaps
 from .cut import label_logits
+from .rates import TickModel
 from .scores import Scale, effective_answers, mean_vote, probabilities
 from .skill import (
     AnswerSums,
@@ -68,7 +69,8 @@ class MLJMF(ClassMethod):
 
     Args:
         rank: by default the number of labels or, above 64, enough for 99% of the ticks' energy.
-        alpha: pull between correlated labels.
+        alpha: pull between correlated labels, on V. Up to its default it also scales how far a label's
+            score follows the labels that go with it, so 0 treats the labels as independent.
         beta: pull between the answers of similar workers on one task.
         similarity: "rv" (the modified RV coefficient), "cosine" or "pearson".
         raw_answers: ML-JMF(A): apply the weights to the answers, not their reconstruction.
@@ -78,6 +80,7 @@ class MLJMF(ClassMethod):
     Attributes:
         weights_: (workers,) on the simplex.
         scores_: (tasks, labels) weighted mean reconstructions, from about -1 to 1.
+        label_correlation_: (labels, labels) of the final labels, with NaN for one that never varies.
         objective_: per iteration, the weighted squared error per answer plus the label penalty.
             The weights move too, so it need not fall at every step.
 
@@ -107,12 +110,20 @@ class MLJMF(ClassMethod):
         estimate, weight = self._factorise(crowd, engine)
         if not is_multi_label(crowd):
             estimate.posterior = probabilities(crowd, self.scores_, weight)
+            self.label_correlation_ = final_correlation(crowd, estimate.posterior)
             return estimate
         if gaps := has_gaps(crowd):  # U >= 0 of this rank cannot hold yes, no and nothing apart
             estimate = worker_weights(crowd, engine)
+            estimate.description = "mljmf: weighted the cast votes, as the factors cannot hold gaps"
             self.weights_, weight = simplex(estimate.skill), steady_weights(crowd, estimate.skill)
             self.scores_: PerTask = crowd.each(_mean_cast_vote, weight)
-        estimate.posterior = _set_probabilities(crowd, engine, self.scores_, weight, gaps)
+        pull = min(self.alpha / MLJMF.alpha, 1)
+        estimate.posterior, ticks = _set_probabilities(
+            crowd, engine, self.scores_, weight, gaps, pull
+        )
+        if crowd.n_answers // _SAMPLED <= 1:  # or else they are of a sample
+            estimate.details["ticks"] = ticks.sums
+        self.label_correlation_ = final_correlation(crowd, estimate.posterior)
         return estimate
 
     def _factorise(self, crowd: AnyCrowd, engine: Engine) -> tuple[Estimate, Floats]:
@@ -153,7 +164,7 @@ class MLJMF(ClassMethod):
         else:
             self.scores_ = blocks.stack(_mean_reconstructions, weight, core @ v.T)
         self.weights_ = simplex(skill)
-        self.core_, self.label_factors_, self.label_correlation_ = core, v, correlation
+        self.core_, self.label_factors_ = core, v
         self._record(convergence)
         details = {"losses": scorer.losses}  # as in `History`, of this crowd alone
         return Estimate(None, skill, {"weight": self.weights_}, details=details), weight
@@ -225,9 +236,10 @@ def _cut_blocks(chunk: Crowd, tick_rows: Floats, squares: Squares | None) -> lis
         pairs = pair_start[part.first_task : part.first_task + part.n_tasks + 1]
         near = affinity[pairs[0] : pairs[-1]]
         u = (ticks.dot(tick_rows) + 0.05).take(pattern, axis=0)
-        blocks.append(
-            _Block(part, pattern, votes, pairs - pairs[0], near, part.task_sizes.max(initial=0), u)
-        )
+        pairs = pairs - pairs[0]
+        for array in (pattern, pairs, near, *votes[:3], *votes[5:]):
+            array.flags.writeable = False  # so that a sweep over scratch files stores only U again
+        blocks.append(_Block(part, pattern, votes, pairs, near, part.task_sizes.max(initial=0), u))
     return blocks
 
 
@@ -292,28 +304,49 @@ def _mean_reconstructions(blocks: list[_Block], weight: Floats, basis: Floats) -
 
 
 def _set_probabilities(
-    crowd: AnyCrowd, engine: Engine, score: PerTask, weight: Floats, gaps: bool
-) -> PerTask:
+    crowd: AnyCrowd, engine: Engine, score: PerTask, weight: Floats, gaps: bool, pull: float
+) -> tuple[PerTask, TickModel]:
     """The cut is the one that agrees best with `label_logits`. With `gaps`, score the cast votes."""
     scale = Scale.of(crowd, weight)
     n_votes = crowd.each(_effective_votes if gaps else effective_answers, weight)
     standard = score if gaps else crowd.each(_standard, score, scale)
-    cut = _learned_cut(crowd, engine, standard, weight)
-    return crowd.each(_probabilities, standard, n_votes, Scale(scale.rarity), cut)
+    cut, ticks = _learned_cut(crowd, engine, standard, weight, pull)
+    if ticks.partners:
+        standard = crowd.each(_with_partners, standard, Silence.of(crowd), ticks, pull)
+    return crowd.each(_probabilities, standard, n_votes, Scale(scale.rarity), cut), ticks
 
 
-def _learned_cut(crowd: AnyCrowd, engine: Engine, score: PerTask, weight: Floats) -> float:
+def _learned_cut(
+    crowd: AnyCrowd, engine: Engine, score: PerTask, weight: Floats, pull: float
+) -> tuple[float, TickModel]:
     if (stride := crowd.n_answers // _SAMPLED) > 1:
         # In order of a key from their answers, so that the order of the rows does not matter.
         workers = crowd.total(worker_keys, np.zeros(crowd.n_workers, np.uint64))
         tasks = np.zeros(crowd.n_tasks, bool)
         tasks[crowd.gather(crowd.each(task_keys, workers)).argsort()[::stride]] = True
+        tasks = crowd.scatter(tasks)
         crowd, score = gathered(crowd, tasks), gathered_rows(crowd, score, tasks)
         crowd = replace(crowd, history=None)
-    logit = label_logits(crowd, engine, np.ones(crowd.n_workers), weight)
+    logit, ticks = label_logits(crowd, engine, np.ones(crowd.n_workers), weight, pull > 0)
+    if ticks.partners:
+        score = crowd.each(_with_partners, score, Silence.of(crowd), ticks, pull)
     errors = np.cumsum(crowd.total(_kept_less_dropped, score, logit))[:-1]  # less a constant
     best = _CUTS[errors == errors.min()]
-    return float(best[np.abs(best).argmin()] + _MARGIN)
+    return float(best[np.abs(best).argmin()] + _MARGIN), ticks
+
+
+def _with_partners(
+    crowd: Crowd, score: Floats, silence: Silence, ticks: TickModel, pull: float
+) -> Floats:
+    """Log-odds become a score at the rate at which all of a label's votes move it from -1 to 1."""
+    assert ticks.partners
+    ballots = Ballots.of(crowd, silence)
+    lift = ticks.partners.lift(ticks.rates.log_odds(ballots))
+    lift *= 2 * pull * ticks.trust / np.maximum(ballots.votes.by_task(ticks.rates.tick), 1)
+    moved = score + lift
+    # As in the default, a label that nobody ticked is not added, and one that all ticked is not dropped.
+    share = ballots.shares(np.ones(crowd.n_workers))
+    return np.where(((share == 0) & (lift > 0)) | ((share == 1) & (lift < 0)), score, moved)
 
 
 def _standard(_: Crowd, score: Floats, scale: Scale) -> Floats:
