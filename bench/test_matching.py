@@ -38,7 +38,7 @@ def test_auto_with_text(timed, size, text):
     if text:
         answers = with_side(answers, {"task": answers.task_ids, "text": corpus(n_tasks)})
     result = timed("auto with task text that does not help", lambda: cf.aggregate(answers))
-    assert ("did not help" in result._estimate.description) == text
+    assert ("did not help" in result.description) == text
 
 
 def test_topic_sweeps(timed, size):

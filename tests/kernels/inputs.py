@@ -916,6 +916,28 @@ def to_chances(job):
 
 
 @inputs()
+def text_grams(job):
+    texts = [
+        "",
+        "a",
+        " two  words",
+        "it's déjà vu!",
+        "中文 😀",
+        "word " * 110 * job.variant,
+        "x" * job.width,
+    ]
+    data = [text.encode() for text in texts]
+    start = np.cumsum([0, *map(len, data)])
+    return {
+        "start": start,
+        "data": np.frombuffer(b"".join(data), np.uint8),
+        "bits": 20,
+        "gram_start": np.zeros(len(start), np.int64),
+        "gram": np.zeros(4 * start[-1] + len(start), np.int32),
+    }
+
+
+@inputs()
 def to_shares(job):
     return {"logits": job.signed(3 * job.width) * (1000 if job.variant else 5), "width": job.width}
 

@@ -5,10 +5,12 @@ import socket
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 import crowdfuse as cf
 from crowdfuse._core.engine import Convergence
+from tests.designs.contents import telling
 from tests.helpers import rows_of
 from tests.large.same import LAYOUTS, METHODS, assert_same, assert_same_file, saved, two_questions
 
@@ -37,6 +39,15 @@ def test_each_method_on_a_dask_frame(client, method, multi_label):
         found = cf.aggregate(dd.from_pandas(frame, 3), method, **params)
     assert len(found.answers._parts) == 2
     assert_same(found, cf.aggregate(frame, method, **params))
+
+
+def test_content_is_learned_on_the_workers(client, tmp_path):
+    job, text = telling(np.random.default_rng(0), 2, n=300)
+    table = job.answers().to_arrow().append_column("text", pa.array(np.array(text)[job.task]))
+    folder = saved(tmp_path / "in", table)
+    found = cf.aggregate(folder, scheduler=client, memory=MEMORY)
+    assert "content too" in found.description
+    assert_same(found, cf.aggregate(folder))
 
 
 def test_parts_stay_on_the_workers(client, tmp_path):

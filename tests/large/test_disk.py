@@ -20,6 +20,7 @@ from crowdfuse._core import scratch
 from crowdfuse._kinds.classes.inference import worker_pairs
 from crowdfuse._kinds.classes.multi import mljmf
 from crowdfuse._read.read import parse_size
+from tests.designs.contents import embedded, telling
 from tests.helpers import rows_of
 from tests.large.same import (
     LAYOUTS,
@@ -266,10 +267,19 @@ def test_several_questions(cli, layout):
 
 @pytest.mark.once
 def test_text_that_comes_with_the_answers_is_used_whatever_the_memory(tmp_path):
-    made = cf.simulate.topical_crowd(250, 20, 2, 3)
-    table = made.answers.to_arrow().join(made.tasks, "task")
-    with pytest.warns(cf.InputWarning, match="text is held whole"):
-        assert "task or worker data" in both(saved(tmp_path / "in", table))[0].description
+    job, text = telling(np.random.default_rng(0), 3, n=250)
+    table = job.answers().to_arrow().append_column("text", pa.array(np.array(text)[job.task]))
+    assert "content too" in both(saved(tmp_path / "in", table))[0].description
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("each", [1, 3])
+def test_content_and_unanswered_tasks(each):
+    job, vectors = embedded(np.random.default_rng(0), each, apart=3.0)
+    table, tasks = job.where(job.task < 800).answers().to_arrow(), (np.arange(900), vectors)
+    result = both(table, tasks=tasks, unanswered=True)[0]
+    assert "content too" in result.description
+    assert len(result.tasks) == 900
 
 
 def test_each_stage_has_a_bar(made, monkeypatch, capsys):

@@ -6,8 +6,7 @@ import pytest
 from pyarrow import csv
 
 import crowdfuse as cf
-from crowdfuse._kinds.classes.auto import side
-from crowdfuse._kinds.classes.features.task_space import TaskPrior
+from crowdfuse._kinds.classes.features import matching
 from tests.helpers import DATA, needs_data
 
 pytestmark = pytest.mark.once
@@ -38,10 +37,9 @@ def accuracy(result, truth):
 
 
 @pytest.mark.parametrize("multi", [False, True])
-def test_useless_text_is_never_fitted(multi, monkeypatch):
+def test_useless_text_changes_nothing(multi, monkeypatch):
     table = job(False, multi)[0]
-    monkeypatch.delattr(side, "Matching")
-    monkeypatch.delattr(TaskPrior, "prior")
+    monkeypatch.delattr(matching, "Matching")
     assert cf.aggregate(table).labels == cf.aggregate(table.drop_columns("text")).labels
 
 
@@ -81,4 +79,4 @@ def test_text_that_says_nothing(text):
 def test_the_weather_tweets_are_used():
     folder = DATA / "context/weather"
     result = cf.aggregate(folder / "answers.csv", tasks=folder / "tasks.csv")
-    assert "through matching" in result._estimate.description
+    assert "content too" in result.description

@@ -20,6 +20,7 @@ from .evidence import (
     temper,
 )
 from .factors import multiplicative_update, sweep_answers
+from .grams import text_grams
 from .grouping import (
     add_by_key,
     copy_groups,
@@ -150,6 +151,7 @@ __all__ = [
     "take_codes",
     "task_agreement",
     "temper",
+    "text_grams",
     "text_keys",
     "texts_with_edge",
     "to_chances",

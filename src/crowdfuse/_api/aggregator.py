@@ -63,14 +63,17 @@ class Aggregator(Method):
         model: Any = None,
         safe: float | None = None,
         target_error: float | None = None,
+        unanswered: bool = False,
     ) -> Self:
         """Aggregate `answers`: an `Answers`, or whatever `read` takes.
 
         `gold` gives known labels, as a table or path with task and label, a pandas Series or a dict
         by task. Those tasks keep them, and the method learns about the workers from them.
 
-        `tasks` is a table of task and either text or numeric columns, and `worker_features` one of
-        worker and numeric or categorical columns. `model` is a file from `Result.save_model`.
+        `tasks` is a table of task with text, numeric columns or a column of vectors; or a pair of ids and an
+        array. With `unanswered`, its tasks that nobody answered are labelled and queued too.
+        `worker_features` is a table of worker and numeric or categorical columns. `model` is a file from
+        `Result.save_model`.
 
         `safe` is the confidence from which a label is called safe, 0.9 by default. `target_error`
         chooses it instead: the lowest at which at most that share of the safe labels is expected wrong.
@@ -78,7 +81,10 @@ class Aggregator(Method):
         self._check()
         check_cut(safe, target_error)
         with recording() as warned:
-            answers = with_side(self._read(answers, model), tasks, worker_features)
+            answers = with_side(
+                self._read(answers, model, tasks), tasks, worker_features, unanswered
+            )
+            classes = able(answers._kind, HasClasses, "--unanswered") if unanswered else None
             answers._inputs.check()
             if not self._uses_side and (tasks is not None or worker_features is not None):
                 warn(f"{self.name} does not use task text or worker features; auto and matching do")
@@ -91,7 +97,9 @@ class Aggregator(Method):
                 answers = self._prepared(answers)
                 self._require_history_use(answers)
             if self._uses_side and isinstance(answers, PartitionedAnswers):
-                answers = answers._with_own_text()
+                answers = answers._with_own_text(
+                    self.name == "auto" and isinstance(answers._kind, HasClasses)
+                )
             if answers._gold_source == "result" and answers._crowd.n_gold:
                 with suppress(_NeedsGold):
                     _refuse_unedited(answers, self._fit_without_gold(answers).posterior)
@@ -101,6 +109,8 @@ class Aggregator(Method):
                 estimate = self._fit_named(answers, crowd, engine)
             for warning in estimate.warnings:
                 warn(warning)
+        if classes:
+            answers = classes.with_guesses(answers, estimate)
         if earlier:
             estimate.notes += earlier.notes
         fits = (self, *getattr(self, "estimators_", ()))
@@ -116,6 +126,7 @@ class Aggregator(Method):
         self.result_ = Result(answers, estimate, self, earlier, seen, warned)
         self.result_._also_read(gold, tasks, worker_features, model)
         self.result_._model_source = sources_of(model)
+        self.result_._guesses = unanswered
         self.result_._set_cut(safe, target_error)
         return self
 
@@ -154,7 +165,9 @@ class Aggregator(Method):
         """`_fit`, for a method that needs the names too."""
         return self._fit(crowd, engine)
 
-    def _read(self, source: Any, model: Any = None, **options: Any) -> AnyAnswers:
+    def _read(
+        self, source: Any, model: Any = None, tasks: Any = None, **options: Any
+    ) -> AnyAnswers:
         """A saved `model` is one of classes, so with it cells that could be classes are."""
         if not self._scales and is_large(source, options.get("memory"), options.get("scheduler")):
             others = _names(lambda m: m._scales and (not m._kinds or {*m._kinds} & {*self._kinds}))
@@ -171,7 +184,9 @@ class Aggregator(Method):
             options["kind"] = options.get("kind") or self._kinds[0]
         with threads(self.n_threads), stage("reading", self.progress):
             only_classes = model is not None or self._takes_only_classes
-            answers = read_with(source, options, CLASS_KINDS if only_classes else ())
+            answers = read_with(
+                source, options, CLASS_KINDS if only_classes else (), tasks is not None
+            )
         if answers._crowd.unnamed and self._judges_workers:
             others = _names(lambda m: not m._judges_workers and takes(m, answers.kind))
             raise InputError(

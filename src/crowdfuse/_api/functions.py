@@ -46,6 +46,7 @@ def aggregate(
     model: Any = None,
     safe: float | None = None,
     target_error: float | None = None,
+    unanswered: bool = False,
     **params: Any,
 ) -> Result | Results:
     """Turn answers into labels, confidences and worker scores.
@@ -55,7 +56,9 @@ def aggregate(
         method: a name from `crowdfuse.methods()`, or an estimator. A copy of that is fitted, and
             becomes `Result.estimator`.
         gold: known labels: a table or path with task and label, a pandas Series or a dict by task.
-        tasks: a table or path with task and either text or numeric columns, or a dict of texts.
+        tasks: a table or path with task and text, numeric columns or a column of vectors; a dict of
+            texts or vectors by task; or a pair of ids and an array with a row for each.
+        unanswered: also label and queue the tasks that nobody answered, those of `tasks` too.
         worker_features: a table or path with worker and numeric or categorical columns.
         model: a file from `Result.save_model`, whose history of the workers is used.
         safe: the confidence from which a label is called safe, 0.9 by default.
@@ -74,13 +77,13 @@ def aggregate(
     reading = take_reading(params)
     fitted = estimator(method, params)
     side = {"tasks": tasks, "worker_features": worker_features}
-    side |= {"safe": safe, "target_error": target_error}
+    side |= {"safe": safe, "target_error": target_error, "unanswered": unanswered}
     if is_several(answers, reading) and not (model is not None and names_one(reading)):
         answers, column, reading = read_questions(answers, reading), reading.get("question_col"), {}
         if isinstance(answers, Questions):
             return fit_questions(fitted, answers, gold, **side, model=model, question_col=column)
     known = gold_of_one(gold, reading)
-    fitted.fit(fitted._read(answers, model, **reading), known, **side, model=model)
+    fitted.fit(fitted._read(answers, model, tasks, **reading), known, **side, model=model)
     fitted.result_._also_read(gold)
     return fitted.result_
 

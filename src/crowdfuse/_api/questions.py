@@ -39,7 +39,7 @@ def fit_questions(
     model: Any,
     label_sep: str = "|",
     question_col: str | None = None,
-    **cut: float | None,
+    **cut: Any,
 ) -> Results:
     """Each is fitted by a copy of `method`. An order is that of the questions whose classes it has."""
     if model is not None:

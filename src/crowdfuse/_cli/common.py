@@ -177,7 +177,7 @@ threads_option = click.option(
 )
 fit_options = options(
     gold_option,
-    file_option("--tasks", "About the tasks: the column task, then text or numbers."),
+    file_option("--tasks", "About the tasks: the column task, then text, numbers or vectors."),
     file_option(
         "--worker-features", "About the workers: the column worker, then numbers or categories."
     ),

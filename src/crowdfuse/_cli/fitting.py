@@ -69,6 +69,9 @@ labelling_options = options(
         metavar="X",
         help="Choose --safe so that at most this share of the safe labels is wrong: 0.02.",
     ),
+    click.option(
+        "--unanswered", is_flag=True, help="Also label and queue the tasks that nobody answered."
+    ),
     fitting_options,
 )
 
@@ -93,6 +96,7 @@ class Fit:
         model: Path | None,
         safe: float | None = None,
         target_error: float | None = None,
+        unanswered: bool = False,
         **reading: Any,
     ) -> None:
         if method in RANKERS and method not in METHODS:
@@ -109,10 +113,13 @@ class Fit:
         self.starts_model = False  # whether `saved_model` is yet to be written, by this run
         self.side: dict[str, Any] = {"tasks": tasks, "worker_features": worker_features}
         self.cut = {"safe": safe, "target_error": target_error}
+        self._unanswered = unanswered
         self._files, self._gold, self._reading = files, gold, reading
 
     def answers(self) -> Any:
-        answers = self.estimator._read(self._files, self.saved_model, **self._reading)
+        answers = self.estimator._read(
+            self._files, self.saved_model, self.side["tasks"], **self._reading
+        )
         say(str(answers.account))
         gold = gold_of_one(self._gold, self._reading)
         return with_known(answers, gold, self.label_sep, self._history)
@@ -142,6 +149,7 @@ class Fit:
             self._gold,
             **self.side,
             **self.cut,
+            unanswered=self._unanswered,
             model=self.saved_model,
             label_sep=self.label_sep,
             question_col=self._reading["question_col"],
@@ -149,4 +157,5 @@ class Fit:
 
     def run(self) -> Result:
         model = self._history
-        return self.estimator.fit(self.answers(), **self.side, **self.cut, model=model).result_
+        options = self.side | self.cut | {"model": model, "unanswered": self._unanswered}
+        return self.estimator.fit(self.answers(), **options).result_

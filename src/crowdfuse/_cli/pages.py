@@ -11,7 +11,7 @@ import click
 
 # The options that several commands share. One that is not named here is its command's own.
 _SHARED = {
-    "What you already know": "gold trusted group order radius tasks worker_features model",
+    "What you already know": "gold trusted group order radius tasks unanswered worker_features model",
     "Which results are safe": "safe target_error",
     "Method and speed": "method settings seed threads memory scheduler",
     "What the answers are": "kind question question_col multi_label label_sep unticked classes",

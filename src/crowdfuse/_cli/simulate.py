@@ -11,7 +11,8 @@ import click
 
 from .._base.errors import InputError
 from .._base.lazy import pa, pc
-from .._data.columns import as_text, is_list
+from .._base.strings import as_text
+from .._data.columns import is_list
 from .._files.write import would_change
 from .._read.tables import load_table
 from .common import F, Outputs, file_option, not_an_input, output_options

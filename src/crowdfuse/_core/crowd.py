@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
@@ -136,14 +137,45 @@ class SideData:
     numbers: Floats | None = None  # (n_tasks, width) with no gaps
     number_names: tuple[str, ...] = ()
     features: WorkerFeatures | None = None
-    unanswered_text: pa.Array | None = None  # for the relabel queue
+    topics_from_numbers: bool = False  # though there is text too
+    unanswered: SideData | None = None  # the text and numbers of the tasks without an answer
+    n_passed_over: int = 0  # tasks that only the table of tasks has
+    in_parts: Parts[SideData] | None = None  # the text, if it stays with the parts of a large crowd
     ignore_text: bool = False  # the text is only shown
     images: pa.Table | None = None  # (n_tasks,) any of file_name, width and height, with nulls
     cache: dict[Any, Any] = field(default_factory=dict, init=False)  # spares per-label refits
 
     @property
     def has_tasks(self) -> bool:
-        return (self.text is not None and not self.ignore_text) or self.numbers is not None
+        has_text = self.text is not None or self.in_parts is not None
+        return (has_text and not self.ignore_text) or self.numbers is not None
+
+    @property
+    def topic_numbers(self) -> Floats | None:
+        """The numbers, for a method that takes either those or the text."""
+        return self.numbers if self.text is None or self.topics_from_numbers else None
+
+    def content(self) -> SideData:
+        """Only the text and the numbers."""
+        return SideData(
+            self.text, self.numbers, self.number_names, topics_from_numbers=self.topics_from_numbers
+        )
+
+    @staticmethod
+    def joined(parts: Sequence[SideData]) -> SideData:
+        """The `content` of several runs of tasks."""
+        if len(parts) == 1:
+            return parts[0]
+        first, texts, numbers = (
+            parts[0],
+            [own.text for own in parts],
+            [own.numbers for own in parts],
+        )
+        return replace(
+            first,
+            text=None if first.text is None else pa.concat_arrays(texts),
+            numbers=None if first.numbers is None else np.concatenate(numbers),  # type: ignore[arg-type]
+        )
 
     def to_fit(self) -> SideData | None:
         """Without what is only shown."""
@@ -352,6 +384,10 @@ class Crowd:
         """Of the tasks that a mask chooses: (how many lie before each part, how many there are)."""
         return 0, int(np.count_nonzero(tasks))
 
+    def contents(self) -> PerTask:
+        """The tasks' text and numbers, as `SideData`."""
+        return (self.side or SideData()).content()
+
 
 def joined(crowds: list[Crowd]) -> Crowd:
     """The answers of crowds with the same codes, one after the other."""
@@ -425,6 +461,12 @@ class PartitionedCrowd:
     def counted(self, tasks: PerTask) -> tuple[PerTask, int]:
         *before, total = offsets(np.array(tasks.sum(_count))).tolist()
         return self.parts.like(before), total
+
+    def contents(self) -> PerTask:
+        if (side := self.side or SideData()).in_parts is not None:
+            return side.in_parts
+        runs = (np.arange(*ends) for ends in pairwise(self.part_start))
+        return self.parts.like(map(side.content().for_tasks, runs))
 
     def worker_groups(self) -> Parts[WorkerGroup]:
         """Runs of workers with all their tasks. A task is copied to each of its workers' groups."""

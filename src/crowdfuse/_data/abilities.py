@@ -60,6 +60,10 @@ class HasClasses(Ability):
         """
         raise NotImplementedError
 
+    def with_guesses(self, answers: AnyAnswers, estimate: Estimate) -> AnyAnswers:
+        """The answers with `_guessed`: from each task's content, or else the shares of the classes."""
+        raise NotImplementedError
+
     def correlation(self, crowd: AnyCrowd, posterior: PerTask) -> Floats:
         """(n_classes, n_classes) of the final labels."""
         raise NotImplementedError

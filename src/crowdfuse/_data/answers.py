@@ -14,6 +14,7 @@ import numpy as np
 
 from .._base.errors import counted, warn
 from .._base.lazy import pa, pc
+from .._base.strings import as_text
 from .._base.types import Array, Floats
 from .._core.chunks import Parts, PerTask
 from .._core.crowd import AnyCrowd, Crowd, PartitionedCrowd, SideData, Values
@@ -22,7 +23,7 @@ from .._core.estimator import Estimate, Settings
 from .account import Account, Origin
 from .blocks import Block, Survey
 from .coding import Grouper, Repeats
-from .columns import BLANK, as_text, positions, recode
+from .columns import BLANK, positions, recode
 from .inputs import Inputs
 from .rows import Options
 from .traits import Columns, Words
@@ -118,6 +119,9 @@ class Answers(BaseAnswers):
     _renames: Mapping[str, str] = field(default_factory=dict)  # of labels, which gold follows too
     _inputs: Inputs = field(default_factory=Inputs)
     _gold_source: GoldSource = None
+    _guessed: Floats | None = (
+        None  # a posterior's row for each task without an answer, if asked for
+    )
 
     @property
     def n_tasks(self) -> int:
@@ -143,11 +147,11 @@ class Answers(BaseAnswers):
     def text_table(self) -> pa.Table:
         """task and text, for the tasks whose text came with the answers."""
         side, ids = self._crowd.side, self._answered_ids
-        if side is None or side.text is None:
-            return pa.table({"task": ids[:0], "text": pa.array([], pa.large_string())})
-        tables = [pa.table({"task": ids, "text": side.text})]
-        if side.unanswered_text is not None:
-            tables.append(pa.table({"task": self._unanswered_ids, "text": side.unanswered_text}))
+        tables = [pa.table({"task": ids[:0], "text": pa.array([], pa.large_string())})]
+        if side and side.text is not None:
+            tables.append(pa.table({"task": ids, "text": side.text}))
+        if side and side.unanswered and side.unanswered.text is not None:
+            tables.append(pa.table({"task": self._unanswered_ids, "text": side.unanswered.text}))
         return pa.concat_tables(tables).drop_null()
 
     def _texts_of(self, tasks: pa.Array) -> pa.Table:
@@ -163,11 +167,15 @@ class Answers(BaseAnswers):
         return self.task_ids if self._answered is None else self.task_ids.take(self._answered)
 
     def _for_all_tasks(self, values: Array, fill: Any) -> Array:
-        """Rows of the crowd's tasks, with `fill` put in for the unanswered ones."""
+        """Rows of the crowd's tasks, with `fill`, or its rows, put in for the unanswered ones."""
         if self._answered is None:
             return values
-        full = np.full((self.n_tasks, *values.shape[1:]), fill, values.dtype)
-        full[self._answered] = values
+        full, others = (
+            np.empty((self.n_tasks, *values.shape[1:]), values.dtype),
+            np.ones(self.n_tasks, bool),
+        )
+        full[self._answered], others[self._answered] = values, False
+        full[others] = fill
         return full
 
     def _by_class(self, rows: Floats) -> pa.Table:
@@ -190,7 +198,7 @@ class Answers(BaseAnswers):
     def _only(self, tasks: Array) -> Answers:
         """Some of the crowd's tasks, in increasing order and without side data."""
         crowd, ids = replace(self._crowd, side=None).take(tasks), self._answered_ids.take(tasks)
-        return replace(self, _crowd=crowd, task_ids=ids, _answered=None)
+        return replace(self, _crowd=crowd, task_ids=ids, _answered=None, _guessed=None)
 
     # As in `Crowd`, for work that needs names.
 
@@ -199,6 +207,10 @@ class Answers(BaseAnswers):
 
     def _total(self, function: Callable[..., R], *args: Any) -> R:
         return function(self, *args)
+
+    def _beside(self, items: list[Any]) -> PerTask:
+        """An item for each part, as an argument of these."""
+        return items[0]
 
     def _changed(self, function: Callable[..., Answers], *args: Any) -> Answers:
         return function(self, *args)
@@ -240,16 +252,23 @@ class PartitionedAnswers(BaseAnswers):
     def _total(self, function: Callable[..., R], *args: Any) -> R:
         return self._parts.sum(function, *args)
 
+    def _beside(self, items: list[Any]) -> PerTask:
+        return self._parts.like(items)
+
     def _changed(self, function: Callable[..., Answers], *args: Any) -> PartitionedAnswers:
         parts, old = self._each(function, *args), self._crowd
         crowd = replace(partitioned_crowd(parts), side=old.side, history=old.history)
         return replace(self, _parts=parts, _crowd=crowd)
 
-    def _with_own_text(self) -> PartitionedAnswers:
-        """With the text that came with the answers as side data, which has to be in memory."""
+    def _with_own_text(self, in_parts: bool) -> PartitionedAnswers:
+        """With the text that came with the answers as side data. Not every fit can take it `in_parts`."""
         side = self._crowd.side or SideData()
-        if side.has_tasks or not self._kind.text_cost or not (size := self._total(_text_bytes)):
+        is_wanted = side.text is None and not side.ignore_text and self._kind.text_cost
+        if not is_wanted or not (size := self._total(_text_bytes)):
             return self
+        if in_parts and side.numbers is None:
+            side = replace(side, in_parts=self._each(_own_content))
+            return replace(self, _crowd=replace(self._crowd, side=side))
         if (needed := size * self._kind.text_cost) > self._memory:
             warn(
                 f"the tasks' text is held whole, and may take {needed // 10**6 + 1:,} MB beyond --memory;"
@@ -260,9 +279,10 @@ class PartitionedAnswers(BaseAnswers):
 
     def _texts_of(self, tasks: pa.Array) -> pa.Table:
         side = self._crowd.side
-        if side is not None and side.text is not None:
-            return pa.table({"task": self._answered_ids, "text": side.text})
-        return pa.concat_tables(self._parts.results(Answers._texts_of, tasks))
+        tables = list(self._parts.results(Answers._texts_of, tasks))
+        if side is not None and side.text is not None:  # it stands first, and so counts
+            tables.insert(0, pa.table({"task": self._answered_ids, "text": side.text}))
+        return pa.concat_tables(tables)
 
 
 AnyAnswers: TypeAlias = Answers | PartitionedAnswers
@@ -279,6 +299,10 @@ def _bare_crowd(answers: Answers) -> Crowd:
 def _text(answers: Answers) -> pa.Array:
     side, n_tasks = answers._crowd.side, answers._crowd.n_tasks
     return pa.nulls(n_tasks, pa.large_string()) if side is None or side.text is None else side.text
+
+
+def _own_content(answers: Answers) -> SideData:
+    return SideData(_text(answers))
 
 
 def _text_bytes(answers: Answers) -> int:

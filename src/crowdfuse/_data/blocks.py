@@ -16,6 +16,7 @@ import numpy as np
 from .._base.errors import InputError, shown
 from .._base.groups import code_counts, offsets, owners, take_items
 from .._base.lazy import pa, pc
+from .._base.strings import as_text
 from .._base.types import Array, Floats, Mask, Offsets
 from .._core.engine import in_threads
 from .account import LocatedTable, Origin
@@ -23,7 +24,6 @@ from .cells import has_two_readings, numbers_in
 from .columns import (
     BLANK,
     Coded,
-    as_text,
     dictionary,
     encode,
     first_rows,

@@ -13,8 +13,9 @@ from typing import Any, Literal
 import numpy as np
 
 from .._base.lazy import pa, pc
+from .._base.strings import as_text
 from .._base.types import Floats, Mask
-from .columns import as_text, dictionary, is_list, is_text
+from .columns import dictionary, is_list, is_text
 
 # What programs and people write in a cell that has no answer.
 GAP_MARKERS = ("NA", "N/A", "#N/A", "<NA>", "NaN", "null", "missing", "-", "--", "?", ".", "\\N")

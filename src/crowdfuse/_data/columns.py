@@ -12,6 +12,7 @@ from .._base.backend import has_text_kernels, kernels, text_kernels
 from .._base.errors import InputError
 from .._base.groups import numbered, taken
 from .._base.lazy import pa, pc
+from .._base.strings import as_text, own_offsets, text_array, text_buffers, text_bytes, text_offsets
 from .._base.types import Array, Codes
 
 BLANK = -1
@@ -202,10 +203,6 @@ def first_rows(codes: Codes) -> Array:
     return np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
 
 
-def as_text(values: pa.Array) -> pa.Array:
-    return values.cast(pa.large_string())
-
-
 def folded(values: pa.Array) -> pa.Array:
     """Text without its case, in one Unicode form, with single spaces only between words, and 1.0 as 1."""
     text = as_text(values)
@@ -274,7 +271,7 @@ class TextCodes:
         codes, row = np.empty(sum(map(len, chunks)), np.int32), 0
         for chunk in filter(len, chunks):
             self._numbering.add(
-                _own_offsets(chunk), text_bytes(chunk), codes[row : row + len(chunk)]
+                own_offsets(chunk), text_bytes(chunk), codes[row : row + len(chunk)]
             )
             row += len(chunk)
         return codes
@@ -290,24 +287,6 @@ def one_chunk(column: pa.ChunkedArray) -> pa.Array:
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
-def text_array(start: Array, data: Array) -> pa.Array:
-    """Text i is data[start[i]:start[i + 1]]."""
-    kind = pa.string() if start.dtype == np.int32 else pa.large_string()
-    return pa.Array.from_buffers(
-        kind, len(start) - 1, [None, pa.py_buffer(start), pa.py_buffer(data)]
-    )
-
-
-def text_buffers(text: pa.Array) -> tuple[Array, Array]:
-    """(start, data), as kernels take texts."""
-    return text_offsets(text), text_bytes(text)
-
-
-def text_bytes(text: pa.Array) -> Array:
-    """The buffer that the offsets point into."""
-    return np.frombuffer(text.buffers()[2] or b"", np.uint8)
-
-
 def rows_with_edge(text: pa.Array, first: bytes, last: bytes = b"") -> Codes:
     """The texts that are empty, start with a byte of `first`, or end with one of `last`."""
     wanted, rows = np.zeros(256, np.uint8), np.empty(len(text), np.int32)
@@ -320,27 +299,10 @@ def may_be_untidy(values: pa.Array) -> bool:
     """Whether a text may be empty, have spaces around it or start with '. It spares most ids a search."""
     if not isinstance(values, pa.StringArray | pa.LargeStringArray) or not len(values):
         return True
-    start = _own_offsets(values)
+    start = own_offsets(values)
     if text_bytes(values)[start[0] : start[-1]].view(np.int8).min(initial=127) > ord("'"):
         return bool((start[1:] == start[:-1]).any())
     return len(rows_with_edge(values, _SPACES + b"'", _SPACES)) > 0
-
-
-def text_keys(text: pa.Array) -> tuple[Array, int]:
-    """(a 64-bit key for each text, the length in bytes of the longest)"""
-    keys = np.empty(len(text), np.int64)
-    start, data = text_buffers(text)
-    kernels.text_keys(start, data, keys)
-    return keys, int(np.diff(start).max(initial=0))
-
-
-def text_offsets(text: pa.Array) -> Array:
-    return _own_offsets(text).astype(np.int64, copy=False)
-
-
-def _own_offsets(text: pa.Array) -> Array:
-    width = np.int64 if text.type == pa.large_string() else np.int32
-    return np.frombuffer(text.buffers()[1], width, text.offset + len(text) + 1)[text.offset :]
 
 
 def text_order(values: pa.Array) -> Array:

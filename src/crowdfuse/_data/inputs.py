@@ -13,7 +13,8 @@ import numpy as np
 
 from .._base.errors import InputError, listed, shown, warn
 from .._base.lazy import pa, pc
-from .columns import as_text, dictionary, first_rows, positions, take_or_null
+from .._base.strings import as_text
+from .columns import dictionary, first_rows, positions, take_or_null
 from .naming import matching_names
 
 # Hidden columns, for reposting: the id of the HIT or record that held the task, and its fields as JSON.

@@ -12,8 +12,8 @@ import numpy as np
 
 from .._base.errors import InputError, listed, shown
 from .._base.lazy import pa
+from .._base.strings import as_text
 from .._base.types import Mask
-from .columns import as_text
 
 
 def as_names(value: Any, option: str) -> tuple[str, ...]:

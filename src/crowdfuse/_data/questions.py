@@ -10,9 +10,10 @@ import numpy as np
 
 from .._base.errors import Doubt, InputError, recording, shown, warn
 from .._base.lazy import pa, pc
+from .._base.strings import as_text
 from .._core.chunks import Parts, each_part
 from .answers import Answers, AnyAnswers
-from .columns import as_text, is_list
+from .columns import is_list
 
 T = TypeVar("T")
 U = TypeVar("U")

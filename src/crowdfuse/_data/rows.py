@@ -57,6 +57,7 @@ class Options:
     encoding: str | None = None
     header: int | None = None
     kinds: tuple[str, ...] = ()  # that the method takes, unless it takes all
+    has_tasks: bool = False  # whether a table of the tasks' content follows
     tidy: bool = True  # off for arrays, whose labels are neither split nor merged
 
     def allows(self, kind: str) -> bool:

@@ -10,18 +10,10 @@ import numpy as np
 
 from .._base.errors import listed, shown, warn
 from .._base.lazy import pa, pc
+from .._base.strings import as_text
 from .._base.types import Array
 from .account import Origin
-from .columns import (
-    Coded,
-    as_text,
-    dictionary,
-    folded,
-    is_text,
-    may_be_untidy,
-    positions,
-    take_or_null,
-)
+from .columns import Coded, dictionary, folded, is_text, may_be_untidy, positions, take_or_null
 
 MOST_COMPARED = 200  # classes or workers, up to which every pair of them is checked
 

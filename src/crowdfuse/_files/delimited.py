@@ -22,8 +22,8 @@ from .._base.backend import has_text_kernels, text_kernels
 from .._base.buckets import BucketPath
 from .._base.errors import InputError
 from .._base.lazy import pa, pc
+from .._base.strings import text_array
 from .._data.account import Origin
-from .._data.columns import text_array
 from .._data.names import ROLE_NAMES, plain_name
 from .._data.rows import Options
 from .header import Header, first_rows, grid_names, grid_of, header_of, under_header

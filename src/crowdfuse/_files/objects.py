@@ -11,10 +11,11 @@ import numpy as np
 
 from .._base.groups import owners
 from .._base.lazy import pa, pc
+from .._base.strings import as_text, text_offsets
 from .._base.types import Array, Codes
 from .._data.account import Origin
 from .._data.cells import as_cell, as_word
-from .._data.columns import BLANK, as_text, dictionary, first_rows, text_offsets
+from .._data.columns import BLANK, dictionary, first_rows
 from .._data.inputs import text_column
 from .records import Parts, Records, Texts, Unparsed, as_json, checked, parsed_all, parts_of
 from .table import Table

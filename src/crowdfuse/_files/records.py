@@ -15,10 +15,10 @@ import numpy as np
 from .._base.backend import kernels
 from .._base.errors import InputError
 from .._base.lazy import msgspec, pa, pc
+from .._base.strings import text_offsets
 from .._base.types import Array
 from .._data.account import Origin
 from .._data.cells import DECODER, as_word
-from .._data.columns import text_offsets
 
 Texts: TypeAlias = "pa.Array"  # large strings, each of which is valid JSON without spaces around it
 # (a function that gives some parts of values, and null for a negative number; each value's first part)

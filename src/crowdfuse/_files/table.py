@@ -13,10 +13,11 @@ import numpy as np
 
 from .._base.errors import InputError, listed, shown
 from .._base.lazy import pa, pc
+from .._base.strings import as_text
 from .._base.types import Array, Floats, Mask
 from .._data.account import Origin
 from .._data.cells import TWO_READINGS, Comma, has_two_readings, not_numbers, numbers_in
-from .._data.columns import as_text, dictionary, is_text, with_large_offsets
+from .._data.columns import dictionary, is_text, with_large_offsets
 from .._data.names import TASK, plain_name
 from .._data.naming import matching_names
 

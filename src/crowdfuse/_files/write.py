@@ -23,10 +23,11 @@ from .._base.buckets import BucketPath, in_bucket
 from .._base.errors import InputError, counted, warn
 from .._base.lazy import pa, pc
 from .._base.progress import stage
+from .._base.strings import as_text, text_array, text_buffers, text_offsets
 from .._base.types import Floats
 from .._core.chunks import Parts, PerTask
 from .._core.engine import running
-from .._data.columns import FORMULA, as_text, is_text, text_array, text_buffers, text_offsets
+from .._data.columns import FORMULA, is_text
 from .provenance import MODEL, holding, holds, sources_of, stamp_of
 from .sources import name_of
 

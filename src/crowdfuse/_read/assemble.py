@@ -345,7 +345,7 @@ def _grouped(part: TaskRows, codec: Codec, grouper: Grouper) -> _Built:
         if grouper.answered is not None:
             unanswered = answers._for_all_tasks(np.zeros(crowd.n_tasks, bool), True)
             side = SideData(
-                text=text.take(grouper.answered), unanswered_text=text.filter(unanswered)
+                text=text.take(grouper.answered), unanswered=SideData(text.filter(unanswered))
             )
         answers = replace(answers, _crowd=replace(crowd, side=side))
     revised = np.flatnonzero(code_counts(taken(part.task, grouper.revised), len(ids))).astype(
@@ -394,14 +394,21 @@ def _batches_of_one(workers: pa.Array) -> list[str]:
 def _check(answers: AnyAnswers, n_repeated: int, options: Options) -> None:
     """Warn of counts that a misreading gives more often than a real job does."""
     name, crowd = answers.account.source, answers._crowd
+    is_checked = crowd.n_workers > 1 and crowd.n_answers > crowd.n_tasks
     if n_repeated > crowd.n_answers and options.repeats is None:
         warn(
             f"{name}: {counted(n_repeated, 'row')}, more than were kept, repeat a task and worker and"
             " were left out. If they are different tasks or people, check --task-col (it may be given"
             " several times) and --worker-col; if not, --repeats says which counts"
         )
-    elif not answers._kind.needs_overlap or crowd.n_answers < 2:
+    elif (
+        not answers._kind.needs_overlap
+        or crowd.n_answers < 2
+        or (crowd.n_workers > 1 and crowd.n_answers > crowd.n_tasks)
+    ):
         return
+    elif answers._kind.words.class_noun and (options.has_tasks or _has_own_texts(answers)):
+        return  # the content is the second opinion
     elif crowd.n_workers == 1 and not crowd.unnamed:
         warn(
             f"{name}: every answer is by one worker, so nothing is aggregated. Check --worker-col, or"
@@ -409,6 +416,18 @@ def _check(answers: AnyAnswers, n_repeated: int, options: Options) -> None:
         )
     elif crowd.n_answers == crowd.n_tasks:
         warn(f"{name}: no task has two answers, so nothing is aggregated. Check --task-col")
+
+
+def _has_own_texts(answers: AnyAnswers) -> bool:
+    """Whether most of the first tasks have a text that no other has."""
+    n_texts, n_tasks = answers._total(_distinct_texts)
+    return bool(n_texts > 0.9 * n_tasks)
+
+
+def _distinct_texts(answers: Answers) -> Array:
+    side, n = answers._crowd.side, min(answers._crowd.n_tasks, 1000)
+    text = None if side is None or side.ignore_text else side.text
+    return np.array([0 if text is None else len(text[:n].unique()), n])
 
 
 def _own_gold(gold: list[LocatedTable], source: str, trim: bool) -> LocatedTable:

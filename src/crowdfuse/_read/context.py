@@ -10,9 +10,9 @@ import numpy as np
 from .._base.errors import shown
 from .._base.groups import mix
 from .._base.lazy import pa, pc
+from .._base.strings import as_text, text_keys
 from .._base.types import Floats
 from .._data.cells import numbers_in
-from .._data.columns import as_text, text_keys
 from .._data.rows import COUNT, IDENTITY, PROMPT, SOURCE, Rows
 from .._files.table import Table
 from .._kinds import kind_named

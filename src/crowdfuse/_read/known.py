@@ -10,6 +10,7 @@ import numpy as np
 
 from .._base.errors import InputError, counted, listed, shown, warn
 from .._base.lazy import pa, pc
+from .._base.strings import as_text
 from .._base.types import Array, Codes, Floats, Mask
 from .._data.abilities import HasClasses, HasOneClass
 from .._data.account import LocatedTable, Origin
@@ -27,7 +28,6 @@ from .._data.cells import (
 from .._data.columns import (
     BLANK,
     Coded,
-    as_text,
     encode,
     is_list,
     positions,

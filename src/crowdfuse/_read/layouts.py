@@ -15,10 +15,11 @@ import numpy as np
 from .._base.errors import InputError, listed, shown
 from .._base.groups import offsets, owners
 from .._base.lazy import pa, pc
+from .._base.strings import as_text
 from .._base.types import Array, Floats
 from .._data.blocks import IMAGE_FIELDS, as_lists, is_among, joined_column
 from .._data.cells import GAP_MARKERS, NO, YES, lists_in, numbers_in
-from .._data.columns import as_text, dictionary, is_list, is_text, unguarded, without_point_zero
+from .._data.columns import dictionary, is_list, is_text, unguarded, without_point_zero
 from .._data.inputs import ITEM, Inputs
 from .._data.names import GOLD, LABEL, SECONDS, TEXT, WORKER, plain_name
 from .._data.questions import DISPLACED, QUESTION

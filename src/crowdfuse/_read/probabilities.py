@@ -13,8 +13,9 @@ import numpy as np
 
 from .._base.errors import counted, warn
 from .._base.lazy import pa, pc
+from .._base.strings import as_text
 from .._base.types import Floats
-from .._data.columns import BLANK, as_text, is_text, positions
+from .._data.columns import BLANK, is_text, positions
 from .._data.rows import CONFIDENCE, PROBABILITY, Rows
 from .._files.table import Table
 from .layouts import rows_of

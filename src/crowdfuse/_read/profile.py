@@ -14,11 +14,12 @@ import numpy as np
 
 from .._base.errors import InputError
 from .._base.lazy import pa, pc
+from .._base.strings import as_text
 from .._base.types import Array, Floats
 from .._data.account import Origin
 from .._data.blocks import joined_column
 from .._data.cells import GAP_MARKERS, NO, YES, as_cell, lists_in, numbers_in, splitter
-from .._data.columns import BLANK, as_text, dictionary, folded, is_list, recode, select
+from .._data.columns import BLANK, dictionary, folded, is_list, recode, select
 from .._data.names import plain_name
 from .._data.rows import Options
 from .._data.spelling import mapped

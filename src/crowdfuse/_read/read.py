@@ -152,11 +152,13 @@ def read_questions(source: Any, given: Mapping[str, Any]) -> Questions | Answers
     return _read(source, given, (), True)
 
 
-def read_with(source: Any, given: Mapping[str, Any], kinds: tuple[str, ...] = ()) -> AnyAnswers:
+def read_with(
+    source: Any, given: Mapping[str, Any], kinds: tuple[str, ...] = (), has_tasks: bool = False
+) -> AnyAnswers:
     """`read`, with its options as a dict. Cells are read as one of `kinds` if they can be."""
     if is_several(source, given) and not names_one(given):
         raise InputError("this takes one question at a time: give one --question")
-    return _read(source, given, kinds, False)
+    return _read(source, given, kinds, False, has_tasks)
 
 
 def _filled(source: Any, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -176,13 +178,19 @@ def _files_of(source: Any) -> Sequence[Any]:
 
 
 @noting_sources
-def _read(source: Any, given: Mapping[str, Any], kinds: tuple[str, ...], by_question: bool) -> Any:
+def _read(
+    source: Any,
+    given: Mapping[str, Any],
+    kinds: tuple[str, ...],
+    by_question: bool,
+    has_tasks: bool = False,
+) -> Any:
     given = _filled(source, given)
     if isinstance(source, Questions | Answers | PartitionedAnswers):
         return source
     memory, scheduler = given.pop("memory", None), given.pop("scheduler", None)
     asked = given.pop("question", ()) if by_question else ()
-    options = replace(_options(given), kinds=kinds)
+    options = replace(_options(given), kinds=kinds, has_tasks=has_tasks)
     if _is_matrices(source):
         unticked = given.get("unticked", "unknown")
         return Answers.from_matrices(source, classes=options.classes, unticked=unticked)

@@ -14,11 +14,12 @@ import numpy as np
 from .._base.errors import InputError, counted, listed, shown, warn
 from .._base.groups import owners
 from .._base.lazy import pa, pc
+from .._base.strings import as_text
 from .._base.types import Array, Floats
 from .._core.crowd import Crowd
 from .._data.account import Origin
 from .._data.blocks import Block, as_lists
-from .._data.columns import BLANK, as_text
+from .._data.columns import BLANK
 from .shuffle import TaskRows
 from .stamps import DAY, DAY_FIRST, MONTH_FIRST, date_orders, of_sheet, times_in
 

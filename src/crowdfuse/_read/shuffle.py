@@ -18,17 +18,10 @@ from .._base.backend import kernels
 from .._base.groups import group_by, offsets, taken
 from .._base.lazy import pa
 from .._base.progress import stage
+from .._base.strings import as_text, text_buffers
 from .._base.types import Array, Codes, Offsets
 from .._core.chunks import Parts
-from .._data.columns import (
-    as_text,
-    dictionary,
-    first_rows,
-    is_text,
-    one_chunk,
-    text_buffers,
-    with_large_offsets,
-)
+from .._data.columns import dictionary, first_rows, is_text, one_chunk, with_large_offsets
 from .shared_ids import are_shared
 
 _BINS = 2**16

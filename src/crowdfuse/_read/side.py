@@ -4,25 +4,30 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import islice
 from typing import Any, Literal
 
 import numpy as np
 
 from .._base.errors import InputError, counted, listed, shown, warn
 from .._base.lazy import pa, pc, sparse
+from .._base.strings import as_text
 from .._base.types import Array, Codes, Floats
 from .._core.crowd import SideData, WorkerFeatures
 from .._data.answers import Answers
 from .._data.cells import comma_in, not_numbers
-from .._data.columns import BLANK, as_text, encode, is_list, is_text, positions, take_or_null
+from .._data.columns import BLANK, encode, is_list, is_text, positions, take_or_null
 from .._data.inputs import Inputs
-from .._data.names import TEXT, WORKER
+from .._data.names import GOLD, LABEL, TASK, TEXT, WORKER
 from .._files.objects import texts
 from .._files.table import Table
 from .known import id_codes
 from .tables import load_table
 
 _MOST_CODES = 20
+_VECTOR = (
+    r"^\[\s*-?\d[\d.eE+-]*([,\s]+-?\d[\d.eE+-]*)+\s*\]$"  # in a cell, as JSON or NumPy writes it
+)
 _IMAGE = {
     "file_name": ("file_name", "filename", "file", "image", "image_url", "url"),
     "width": ("width", "image_width", "original_width"),
@@ -30,22 +35,49 @@ _IMAGE = {
 }
 
 
-def with_side(answers: Any, tasks: Any = None, worker_features: Any = None) -> Any:
-    """`answers` with a table of task text or numbers, a table of worker features, or both."""
+def with_side(
+    answers: Any, tasks: Any = None, worker_features: Any = None, unanswered: bool = False
+) -> Any:
+    """`answers` with a table of the tasks' text and numbers, a table of worker features, or both.
+
+    With `unanswered`, the tasks that only that table has become tasks without an answer.
+    """
     if tasks is None and worker_features is None:
         return answers
     side = answers._crowd.side or SideData()
     if tasks is not None:
-        if isinstance(tasks, Mapping) and all(isinstance(text, str) for text in tasks.values()):
-            tasks = {"task": list(tasks), "text": list(tasks.values())}
-        keyed = Keyed(load_table(tasks, "tasks"), "task")
-        side = _with_tasks(side, keyed, answers)
+        keyed = Keyed(load_table(_as_columns(tasks), "tasks"), "task")
+        answers, side = _with_tasks(side, keyed, answers, unanswered)
         if answers._inputs.patterns:
             answers = replace(answers, _inputs=_kept(keyed, answers._inputs) + answers._inputs)
     if worker_features is not None:
         table = Keyed(load_table(worker_features, "worker features"), "worker")
         side = replace(side, features=_features(table, answers))
     return replace(answers, _crowd=replace(answers._crowd, side=side))
+
+
+def _as_columns(tasks: Any) -> Any:
+    """Of ids with their texts or vectors, as a pair or a dict by id. A table's array of rows is a column."""
+    if isinstance(tasks, Mapping) and tasks:
+        is_column = "task" in tasks or len({str(key).lower() for key in tasks} & {*TASK, "id"})
+        if all(isinstance(own, str) for own in tasks.values()) or not is_column:
+            tasks = list(tasks), list(tasks.values())
+    if isinstance(tasks, tuple) and len(tasks) == 2:
+        is_text = any(isinstance(own, str) for own in islice(tasks[1], 100))
+        tasks = {"task": tasks[0], "text" if is_text else "vector": tasks[1]}
+    if not isinstance(tasks, Mapping):
+        return tasks
+    return {
+        name: _as_lists(own) if getattr(own, "ndim", 1) == 2 else own for name, own in tasks.items()
+    }
+
+
+def _as_lists(rows: Any) -> pa.Array:
+    try:
+        rows = np.asarray(rows.toarray() if hasattr(rows, "toarray") else rows, float)
+    except (TypeError, ValueError):
+        raise InputError("tasks: an array with a row for each task must hold numbers") from None
+    return pa.LargeListArray.from_arrays(np.arange(len(rows) + 1) * rows.shape[1], rows.ravel())
 
 
 class Keyed:
@@ -108,28 +140,99 @@ def _kept(keyed: Keyed, wanted: Inputs) -> Inputs:
     return wanted.of_rows(pa.chunked_array([keyed.ids.take(keyed.codes)]), columns, names)
 
 
-def _with_tasks(side: SideData, keyed: Keyed, answers: Answers) -> SideData:
-    table, rows = keyed.table, keyed.rows_of(answers._answered_ids)
-    side = replace(side, images=_images(keyed, rows, side.images))
-    text = next(iter(table.matching(["text"]) or table.matching(TEXT)), None)
-    if text is None:
-        numeric = dict(named for index in keyed.others for named in _numeric_columns(keyed, index))
+def _with_tasks(
+    side: SideData, keyed: Keyed, answers: Any, unanswered: bool
+) -> tuple[Any, SideData]:
+    rows = keyed.rows_of(answers._answered_ids)
+    side, (text, numeric) = (
+        replace(side, images=_images(keyed, rows, side.images)),
+        _content(keyed, answers),
+    )
+
+    def of_rows(own: SideData, rows: Codes) -> SideData:
+        if text is not None:
+            own = replace(own, text=take_or_null(text, rows))
         if numeric:
             numbers = np.column_stack([_filled(values, rows) for values in numeric.values()])
-            return replace(side, text=None, numbers=numbers, number_names=tuple(numeric))
+            own = replace(
+                own, numbers=numbers, number_names=tuple(numeric), topics_from_numbers=text is None
+            )
+        return own
+
+    blank = answers._total(_blank_tasks)
+    is_new = np.ones(len(keyed.ids) + 1, bool)
+    is_new[np.concatenate([[BLANK], rows, *(positions(ids, keyed.ids) for ids, _ in blank)])] = (
+        False
+    )
+    new = keyed.ids.filter(is_new[:-1])
+    side = replace(of_rows(side, rows), n_passed_over=0 if unanswered else len(new))
+    if not any(len(ids) for ids, _ in blank) and not (unanswered and len(new)):
+        return answers, side
+    try:
+        added = [
+            new[: len(new) * (unanswered and i == len(blank) - 1)].cast(own.type)
+            for i, (own, _) in enumerate(blank)
+        ]
+    except pa.ArrowException:
+        raise keyed.table.origin.error(
+            f"has ids of another type than the answers: {listed(new[:3].to_pylist())}"
+        ) from None
+    own = []
+    for (ids, had), more in zip(blank, added, strict=True):
+        if had.text is not None:
+            had = replace(
+                had, text=pa.concat_arrays([had.text, pa.nulls(len(more), had.text.type)])
+            )
+        own.append((more, of_rows(had, positions(pa.concat_arrays([ids, more]), keyed.ids))))
+    answers = answers._changed(_with_unanswered, answers._beside(own))
+    if isinstance(answers, Answers):
+        return answers, replace(side, unanswered=own[0][1])
+    return replace(answers, _n_tasks=answers.n_tasks + sum(map(len, added))), side
+
+
+def _blank_tasks(answers: Answers) -> list[tuple[pa.Array, SideData]]:
+    side = answers._crowd.side
+    return [(answers._unanswered_ids, (side and side.unanswered) or SideData())]
+
+
+def _with_unanswered(answers: Answers, own: tuple[pa.Array, SideData]) -> Answers:
+    """With more tasks, and the content of all that have no answer."""
+    (more, content), crowd = own, answers._crowd
+    answered = (
+        np.arange(crowd.n_tasks) if answers._answered is None and len(more) else answers._answered
+    )
+    crowd = replace(crowd, side=replace(crowd.side or SideData(), unanswered=content))
+    return replace(
+        answers,
+        _crowd=crowd,
+        task_ids=pa.concat_arrays([answers.task_ids, more]),
+        _answered=answered,
+    )
+
+
+def _content(keyed: Keyed, answers: Answers) -> tuple[pa.Array | None, dict[str, Floats]]:
+    """(the table's text, its numbers by name). A known label is no content, nor is a size beside text."""
+    table = keyed.table
+    text = next(iter(table.matching(["text"]) or table.matching(TEXT)), None)
+    others = [i for i in keyed.others if i not in table.matching([*GOLD, "label"])]
+    if text is not None:
+        unused = {text, *table.matching([*LABEL, *_IMAGE["width"], *_IMAGE["height"]])}
+        others = [i for i in others if i not in unused and answers._kind.words.class_noun]
+    numeric = dict(
+        named for index in others for named in _numeric_columns(keyed, index, text is None)
+    )
+    if text is None and not numeric:
         if len(keyed.others) != 1:
             if answers._inputs.chosen(table.names):
-                return side
+                return None, {}
             raise table.missing("column named text, and no numeric ones")
         text = keyed.others[0]
+    if text is None:
+        return None, numeric
     column = keyed.column(text, trim=False)  # answers may be offsets into it
     if pa.types.is_nested(column.type):
         raise table.origin.error(f"{table.names[text]!r} must hold text, not {column.type}")
-    own, spare = as_text(column).combine_chunks(), None
-    if isinstance(answers, Answers):
-        spare = take_or_null(own, positions(answers._unanswered_ids, keyed.ids))
-    own = take_or_null(own, rows)
-    return replace(side, text=own, unanswered_text=spare, numbers=None, number_names=())
+    return as_text(column).combine_chunks(), numeric
 
 
 def _images(keyed: Keyed, rows: Codes, own: pa.Table | None) -> pa.Table | None:
@@ -150,12 +253,20 @@ def _images(keyed: Keyed, rows: Codes, own: pa.Table | None) -> pa.Table | None:
     return pa.table(found) if found else None
 
 
-def _numeric_columns(keyed: Keyed, index: int) -> Iterator[tuple[str, Floats]]:
-    """A numeric column, or each place of a column of vectors."""
+def _numeric_columns(keyed: Keyed, index: int, required: bool) -> Iterator[tuple[str, Floats]]:
+    """A numeric column, or each place of a column of vectors. Unless `required`, other lists give none."""
     name, column = keyed.table.names[index], keyed.column(index)
+    if (
+        is_text(column)
+        and pc.match_substring_regex(as_text(column)[:100], _VECTOR).to_numpy(False).any()
+    ):
+        cells = pc.utf8_trim(as_text(column), "[] \n")
+        column = pc.split_pattern_regex(pc.if_else(pc.equal(cells, ""), None, cells), r"[,\s]+")
     if not is_list(column):
         if (values := keyed.numbers(index)) is not None and not np.isnan(values).all():
             yield name, values
+        return
+    if not required and pa.types.is_nested(column.type.value_type):
         return
     sizes = pc.list_value_length(column).fill_null(0).to_numpy()
     vectors = np.full((len(sizes), sizes.max()), np.nan)
@@ -164,7 +275,9 @@ def _numeric_columns(keyed: Keyed, index: int) -> Iterator[tuple[str, Floats]]:
         vectors[sizes > 0] = np.where(np.abs(flat) < 1e150, flat, np.nan).reshape(
             np.count_nonzero(sizes), -1
         )
-    except (pa.ArrowException, ValueError):
+    except (pa.ArrowException, ValueError) as error:
+        if not required and isinstance(error, pa.ArrowException):  # such as a list of tags
+            return
         raise keyed.table.origin.error(
             f"{name!r} must hold lists of numbers of one length"
         ) from None

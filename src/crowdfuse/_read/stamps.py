@@ -11,9 +11,10 @@ import numpy as np
 
 from .._base.errors import InputError
 from .._base.lazy import pa, pc
+from .._base.strings import as_text
 from .._base.types import Floats
 from .._data.cells import not_numbers, numbers_in
-from .._data.columns import as_text, dictionary, is_text
+from .._data.columns import dictionary, is_text
 from .._data.names import ROLE_NAMES, TIMESTAMP, plain_name, words_of
 from .._files.table import Table
 

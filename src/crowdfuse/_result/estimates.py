@@ -24,11 +24,12 @@ import numpy as np
 
 from .._base.errors import InputError, counted, shown, unknown
 from .._base.lazy import pa, special
+from .._base.strings import as_text
 from .._base.types import Array, Codes, Floats
 from .._core.chunks import PerTask
 from .._data.abilities import Estimable, HasClasses, able
 from .._data.answers import Answers, AnyAnswers
-from .._data.columns import BLANK, as_text, positions
+from .._data.columns import BLANK, positions
 from .._read.known import id_codes, load_task_table, plain_codes, task_column
 from .verdict import exact_interval
 

@@ -18,9 +18,9 @@ import numpy as np
 from .._base import runs
 from .._base.errors import InputError, counted, shown, warn
 from .._base.lazy import pa
+from .._base.strings import as_text
 from .._base.types import Array
 from .._data.answers import AnyAnswers
-from .._data.columns import as_text
 from .._data.findings import Content
 from .._data.inputs import PLACE, Control
 from .._kinds import CLASS_KINDS

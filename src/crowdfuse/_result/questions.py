@@ -13,10 +13,11 @@ import numpy as np
 from .._base.errors import InputError, counted, shown, warn
 from .._base.lazy import pa
 from .._base.notebook import as_pandas, as_polars, displayed, table_html
+from .._base.strings import as_text
 from .._core.chunks import Parts, PerTask
 from .._data.account import Source
 from .._data.answers import AnyAnswers
-from .._data.columns import as_text, dictionary, first_rows
+from .._data.columns import dictionary, first_rows
 from .._data.inputs import Inputs
 from .._data.questions import ALL, ByQuestion, about, stacked, stacked_parts
 from .._files.write import Content, write_file

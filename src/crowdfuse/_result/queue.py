@@ -8,11 +8,12 @@ import numpy as np
 
 from .._base.groups import offsets, take_groups
 from .._base.lazy import pa, pc
+from .._base.strings import as_text
 from .._base.types import Floats
 from .._core.chunks import PerTask
 from .._data.abilities import HasLabelSets
 from .._data.answers import Answers, AnyAnswers
-from .._data.columns import as_text, positions, take_or_null
+from .._data.columns import positions, take_or_null
 from .._data.findings import is_open
 from .verdict import SAFE
 
@@ -55,6 +56,9 @@ def _best(
     rows = (np.cumsum(sizes > 0) - 1)[tasks[answered]]
     ids = answers.task_ids.take(tasks)
     few = replace(answers, _crowd=crowd.take(rows), task_ids=ids, _answered=answered)
+    if answers._guessed is not None:
+        places = (np.cumsum(sizes == 0) - 1)[tasks[sizes[tasks] == 0]]
+        few = replace(few, _guessed=answers._guessed[places])
     labels = kind.task_table(few, posterior[rows], label_sep)
     workers = crowd.worker[take_groups(crowd.task_start, rows)[1]]
     table = labels.select(["task", "label", "confidence", "n_answers"])

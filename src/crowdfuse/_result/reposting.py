@@ -20,8 +20,8 @@ import numpy as np
 
 from .._base.errors import InputError, counted, listed, warn
 from .._base.lazy import pa, pc
+from .._base.strings import as_text
 from .._data.cells import GAP_MARKERS, comma_in, numbers_in
-from .._data.columns import as_text
 from .._data.inputs import (
     FOUR_BYTES,
     ITEM,

@@ -17,6 +17,7 @@ from .._base.errors import InputError, counted, needing, shown, unknown, warn
 from .._base.lazy import pa, pc
 from .._base.notebook import as_pandas, as_polars, displayed, table_html
 from .._base.params import Count, Share, check
+from .._base.strings import as_text
 from .._base.types import Floats
 from .._core.chunks import Parts, PerTask
 from .._core.crowd import Crowd
@@ -24,8 +25,8 @@ from .._core.engine import running
 from .._core.estimator import Estimate, Settings
 from .._data.abilities import Exportable, HasClasses, HasLabelSets, HasOneClass, able
 from .._data.account import Source
-from .._data.answers import AnswerErrors, Answers, AnyAnswers
-from .._data.columns import BLANK, as_column, as_text, positions
+from .._data.answers import Answers, AnyAnswers
+from .._data.columns import BLANK, as_column, positions
 from .._data.inputs import Inputs, with_inputs
 from .._files.provenance import holds, sources_of
 from .._files.updating import Seen, Successor, updating
@@ -94,6 +95,7 @@ class Result:
         self._warnings = warnings
         self._kind, self._n_threads = answers._kind, estimator.n_threads
         self.safe, self._own_cut = SAFE, False
+        self._guesses = False  # whether the tasks without an answer have labels too
         # The files that were read. Only `save_model` may replace the model.
         self._sources: frozenset[Source] = answers.account.sources
         self._model_source: frozenset[Source] = frozenset()
@@ -169,6 +171,8 @@ class Result:
 
     def judged(self, *, label_sep: str = "|") -> pa.Table:
         """A row per answer: task, worker, answer, label and p_wrong, the chance that it is wrong.
+
+        The likeliest errors come first.
 
         The chance comes from the default method, whichever made the labels.
         """
@@ -422,8 +426,9 @@ class Result:
         if table == "judged":
             if self.answers._crowd.unnamed:
                 raise InputError("--judged lists each worker's answers, and these name no workers")
-            ids, errors = self.answers.worker_ids, self._kind.answer_errors(self.answers._crowd)
-            return self._by_task(_judged_table, self._default.posterior, ids, errors, label_sep)
+            from .judged import worst_first
+
+            return worst_first(self._judged(label_sep))
         rows = self._kind.result_table(
             self.answers, self._estimate, None if as_lists else label_sep
         )
@@ -431,6 +436,12 @@ class Result:
             rows = _mapped(rows, _with_safe, self._cut)
         inputs = self.answers._inputs
         return _mapped(rows, with_inputs, inputs) if inputs.names else rows
+
+    def _judged(self, label_sep: str) -> PerTask:
+        from .judged import judged_table
+
+        ids, errors = self.answers.worker_ids, self._kind.answer_errors(self.answers._crowd)
+        return self._by_task(judged_table, self._default.posterior, ids, errors, label_sep)
 
     @cached_property
     def _default(self) -> Estimate:
@@ -506,9 +517,13 @@ class Result:
         return lambda stream: stream.write(text)
 
     def _findings(self, label_sep: str) -> Findings:
+        from .judged import likely_errors
         from .report import Findings
 
-        figures = None
+        lists_errors, figures = (
+            isinstance(self._kind, HasClasses) and not self.answers._crowd.unnamed,
+            None,
+        )
         with suppress(InputError):  # no gold, or a kind or method without estimates
             figures = self._estimates(0.9)
         return Findings(
@@ -525,6 +540,7 @@ class Result:
             n_safe=self._n_safe,
             error_range=self._error_range,
             notes=self._notes(self._picked),
+            errors=likely_errors(self._judged(label_sep)) if lists_errors else None,
             decisions=self._decisions,
             per_label=None if self._decisions is None else self.per_label,
         )
@@ -569,6 +585,7 @@ class Result:
             "n_answers": answers.n_answers,
             "n_tasks": answers.n_tasks,
             "n_unanswered": answers.n_tasks - verdict.n_tasks,
+            "n_passed_over": self._n_passed_over,
             "n_workers": len(self._assessment.table),
             "n_classes": answers.n_classes,
             "n_gold": answers._crowd.n_gold,
@@ -585,6 +602,10 @@ class Result:
             "notes": [*account.notes, *self._notes(picked), *agreement.notes],
             "warnings": [*dict.fromkeys([*account.warnings, *self._warnings, *agreement.warnings])],
         }
+
+    @property
+    def _n_passed_over(self) -> int:
+        return side.n_passed_over if (side := self.answers._crowd.side) else 0
 
     def _label_figures(self) -> dict[str, Any]:
         if self._decisions is None:
@@ -616,7 +637,20 @@ class Result:
         lines = [f"{self.answers}", f"method: {self.description}", verdict]
         lines += [str(self._decisions)] * (self._decisions is not None) + notes
         if n_unanswered := self.answers.n_tasks - self._verdict.n_tasks:
-            lines.append(f"{counted(n_unanswered, 'unanswered task')} left without a label")
+            fate = "left without a label"
+            if self._guesses:
+                by_content = self._estimate.details.get("opinion")
+                fate = (
+                    "labelled by their content"
+                    if by_content
+                    else "labelled by the classes' shares alone"
+                )
+            lines.append(f"{counted(n_unanswered, 'unanswered task')} {fate}")
+        if n_passed := self._n_passed_over:
+            advice = "; --unanswered labels them too" * isinstance(self._kind, HasClasses)
+            lines.append(
+                f"passed over {counted(n_passed, 'task')} of --tasks that nobody answered{advice}"
+            )
         if judge or "_assessment" in vars(self):
             lines.append(str(self._assessment))
         return lines
@@ -676,27 +710,6 @@ def _with_safe(table: pa.Table, cut: float) -> pa.Table:
 
 def whole_table(rows: PerTask) -> pa.Table:
     return pa.concat_tables(rows.results(pa.table)) if isinstance(rows, Parts) else rows
-
-
-def _judged_table(
-    answers: Answers,
-    posterior: Floats,
-    calibrated: Floats,
-    workers: pa.Array,
-    errors: AnswerErrors,
-    label_sep: str,
-) -> pa.Table:
-    crowd, kind = answers._crowd, answers._kind
-    said, p_wrong = errors(answers, calibrated, label_sep)
-    return pa.table(
-        {
-            "task": answers._answered_ids.take(crowd.task),
-            "worker": workers.take(crowd.worker),
-            "answer": said,
-            "label": kind.task_results(answers, posterior, label_sep).take(crowd.task),
-            "p_wrong": p_wrong,
-        }
-    )
 
 
 def _proba(answers: Answers, posterior: Floats) -> Floats:

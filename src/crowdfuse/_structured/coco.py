@@ -12,10 +12,10 @@ from urllib.parse import unquote
 
 from .._base.errors import counted, warn
 from .._base.lazy import pa
+from .._base.strings import as_text
 from .._core.chunks import PerTask, each_part
 from .._core.crowd import TaskValues
 from .._data.answers import AnyAnswers
-from .._data.columns import as_text
 from .._data.findings import Content
 
 Record = dict[str, Any]

@@ -12,6 +12,7 @@ import numpy as np
 from .._base.errors import InputError, counted, listed
 from .._base.groups import group_by, offsets, owners, take_groups, taken
 from .._base.lazy import pa, pc
+from .._base.strings import as_text
 from .._base.types import Array, Floats, Mask
 from .._core.chunks import PerTask
 from .._core.crowd import Crowd, Values
@@ -22,7 +23,7 @@ from .._data.answers import Answers, AnyAnswers, Codec
 from .._data.blocks import Block, Survey, as_lists, take_lists
 from .._data.cells import Comma, comma_in, numbers_in
 from .._data.coding import Grouper
-from .._data.columns import BLANK, as_text, folded, positions, take_or_null
+from .._data.columns import BLANK, folded, positions, take_or_null
 from .._data.rows import Options
 from .._data.spelling import mapped, warn_of_copies
 from .._data.traits import STATED

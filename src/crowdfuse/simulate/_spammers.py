@@ -9,7 +9,7 @@ import numpy as np
 from .._base.errors import InputError
 from .._base.lazy import pa, pc
 from .._base.params import Seed, Share, Within, check
-from .._data.columns import as_text
+from .._base.strings import as_text
 from .._kinds.classes.inference.votes import vote_counts
 from .._read.arrays import Answers
 from .._read.read import read

@@ -8,12 +8,13 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 
 from ..._base.lazy import pa, sparse
+from ..._base.strings import as_text
 from ..._base.types import Array, Floats
 from ..._core.chunks import PerTask, added, each_part
 from ..._core.crowd import Crowd
 from ..._core.estimator import Estimate
 from ..._data.answers import Answers, AnyAnswers
-from ..._data.columns import as_text, take_or_null
+from ..._data.columns import take_or_null
 from ..._data.findings import Content
 from .inference.crowds import gathered, gold_of, votes_of
 from .inference.votes import best_labels

@@ -11,6 +11,7 @@ import numpy as np
 from ..._base.errors import Doubt, InputError, listed, warn
 from ..._base.groups import group_by, last_of_key, offsets, owners, taken
 from ..._base.lazy import pa, pc
+from ..._base.strings import as_text
 from ..._base.types import Array, Codes, Mask
 from ..._core.crowd import Crowd, Values
 from ..._core.engine import taken_in_threads
@@ -23,7 +24,6 @@ from ..._data.columns import (
     BLANK,
     Coded,
     as_column,
-    as_text,
     dictionary,
     encode,
     folded,

@@ -12,10 +12,11 @@ from ... import metrics
 from ..._base.errors import InputError, listed, warn
 from ..._base.groups import offsets, owners
 from ..._base.lazy import pa, pc
+from ..._base.strings import as_text
 from ..._base.types import Array, Codes
 from ..._core.crowd import Values
 from ..._data.answers import Answers, AnyAnswers
-from ..._data.columns import BLANK, as_column, as_text, positions, take_or_null
+from ..._data.columns import BLANK, as_column, positions, take_or_null
 from ..._data.findings import Paired, Scores
 from .inference.crowds import gold_of, is_multi_label, recoded, votes_of
 

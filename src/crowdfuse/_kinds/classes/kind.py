@@ -12,6 +12,7 @@ from ..._base.backend import kernels
 from ..._base.errors import listed, warn
 from ..._base.lazy import on_use, pc, sparse
 from ..._base.memory import require_memory
+from ..._base.strings import as_text
 from ..._base.types import Array, Floats, Mask
 from ..._core.chunks import PerTask
 from ..._core.crowd import AnyCrowd, Crowd
@@ -20,7 +21,6 @@ from ..._data.abilities import Estimable, Exportable, HasClasses, HasLabelSets, 
 from ..._data.account import Origin
 from ..._data.answers import AnswerErrors, AnyAnswers, Codec
 from ..._data.blocks import Survey
-from ..._data.columns import as_text
 from ..._data.rows import Options
 from ..._data.traits import Words
 from .. import COLUMNS
@@ -69,6 +69,7 @@ class _Classes(HasClasses, Estimable):
     correlation = staticmethod(final_correlation)
     opinion_table = staticmethod(opinion_table)
     forecast = on_use(__package__, "queue:forecast")
+    with_guesses = on_use(__package__, "unanswered:with_guesses")
     class_scores = on_use(__package__, "gold:scores_by_class")
 
     def codec(self, survey: Survey, origin: Origin, options: Options, notes: list[str]) -> Codec:

@@ -14,13 +14,14 @@ import numpy as np
 from ..._base.errors import InputError, counted, listed, warn
 from ..._base.lazy import pa, pc
 from ..._base.memory import require_memory
+from ..._base.strings import as_text
 from ..._base.types import Array, Codes, Floats
 from ..._core.crowd import Crowd
 from ..._core.engine import SERIAL
 from ..._core.estimator import Estimate
 from ..._core.gold_sample import gold_mask
 from ..._data.answers import AnyAnswers
-from ..._data.columns import BLANK, as_text, positions
+from ..._data.columns import BLANK, positions
 from .auto.gold import most_fitted
 from .gold import with_classes
 from .inference.cells import Expected, count_table, find_cells, with_cells

@@ -16,9 +16,10 @@ import numpy as np
 from ..._base.groups import mix, owners
 from ..._base.lazy import pa, special
 from ..._base.memory import require_memory
+from ..._base.strings import as_text, text_keys
 from ..._base.types import Array, Codes, Floats, Mask
 from ..._data.answers import Answers, AnyAnswers
-from ..._data.columns import as_text, folded, text_keys
+from ..._data.columns import folded
 from .inference.history import History, TickSums
 
 _FEW, _SHORT = 4, 20  # so few changes, among fewer shared answers than this, are corrections

@@ -7,16 +7,14 @@ import numpy as np
 from ..._base.backend import kernels
 from ..._base.errors import Doubt, listed, shown, warn
 from ..._base.lazy import pa, pc
+from ..._base.strings import as_text
 from ..._base.types import Array
 from ..._core.crowd import Crowd
 from ..._data.account import Origin
 from ..._data.answers import AnyAnswers
 from ..._data.blocks import is_among
 from ..._data.cells import GAP_MARKERS, numbers_in
-from ..._data.columns import (
-    as_text,
-    is_text,
-)
+from ..._data.columns import is_text
 from ..._data.rows import Options
 from ..._data.spelling import MOST_COMPARED, warn_of_copies
 

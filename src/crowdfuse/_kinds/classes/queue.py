@@ -56,6 +56,8 @@ def priorities(answers: Answers, posterior: Table) -> Floats:
     runs = [priority(rows, sizes[span], multi) for span, rows in plain_runs(posterior)]
     even = np.full((1, answers.n_classes), even_chance(answers))
     unanswered = priority(even, np.zeros(1, np.int64), multi)[0]
+    if (guessed := answers._guessed) is not None:  # the content stands for a first answer
+        unanswered = priority(guessed, np.ones(len(guessed), np.int64), multi)
     return answers._for_all_tasks(np.concatenate(runs), unanswered)
 
 
@@ -134,8 +136,17 @@ def _candidates(answers: Answers, posterior: Table, budget: int, safe: float) ->
         even_chance(answers),
     )
     sizes, free = answers._for_all_tasks(crowd.task_sizes, 0), ~crowd.has_gold
+    n_unanswered = answers.n_tasks - crowd.n_tasks
+    guessed = (
+        np.broadcast_to(even, (n_unanswered, crowd.n_classes))
+        if answers._guessed is None
+        else answers._guessed
+    )
     confidence = answers._for_all_tasks(
-        most, even ** (crowd.n_classes if answers.multi_label else 1)
+        most,
+        confidence_of(
+            guessed[: 1 if answers._guessed is None else None] * 1.0, answers.multi_label
+        ),
     )
     tasks = np.flatnonzero(is_open(confidence, sizes, safe) & answers._for_all_tasks(free, True))
     top = tasks[np.argsort(-priorities(answers, posterior)[tasks], kind="stable")[:budget]]
@@ -147,6 +158,7 @@ def _candidates(answers: Answers, posterior: Table, budget: int, safe: float) ->
     proba, order = np.full((len(top), crowd.n_classes), even), np.argsort(top)
     answered = order[sizes[top[order]] > 0]
     proba[answered] = posterior[(np.cumsum(sizes > 0) - 1)[top[answered]]]
+    proba[sizes[top] == 0] = guessed[(np.cumsum(sizes == 0) - 1)[top[sizes[top] == 0]]]
     sample = np.sort(crowd.task_sizes[free])[:: 1 + int(free.sum()) // 2000]
     classes = class_mass(posterior, free)
     return [

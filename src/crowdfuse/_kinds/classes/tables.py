@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -37,8 +38,11 @@ _MOST_PAIRS = 8
 
 
 def all_proba(answers: Answers, posterior: Floats) -> Floats:
-    """With an even row for each task that nobody answered."""
-    return answers._for_all_tasks(np.asarray(posterior), even_chance(answers))
+    """A task that nobody answered has its guess, or else an even row."""
+    guessed = answers._guessed
+    return answers._for_all_tasks(
+        np.asarray(posterior), even_chance(answers) if guessed is None else guessed
+    )
 
 
 def even_chance(answers: Answers) -> float:
@@ -46,6 +50,8 @@ def even_chance(answers: Answers) -> float:
 
 
 def labels_table(answers: Answers, posterior: Floats, label_sep: str | None) -> pa.Table:
+    if answers._guessed is not None:
+        return _with_guessed(answers, posterior, label_sep)
     crowd, for_all = answers._crowd, answers._for_all_tasks
     n_answers = for_all(crowd.task_sizes, 0)
     unanswered = None if answers._answered is None else n_answers == 0
@@ -76,6 +82,23 @@ def labels_table(answers: Answers, posterior: Floats, label_sep: str | None) -> 
             "differs_from_vote": for_all(differs, False),
         }
     )
+
+
+def _with_guessed(answers: Answers, posterior: Floats, label_sep: str | None) -> pa.Table:
+    table, rows = (
+        labels_table(replace(answers, _guessed=None), posterior, label_sep),
+        all_proba(answers, posterior),
+    )
+    if answers.multi_label:
+        task, own = np.nonzero(best_labels(rows)[0])
+        label = label_lists(
+            replace(answers, _answered=None), np.bincount(task, minlength=len(rows)), own
+        )
+        label = label if label_sep is None else joined_sets(label, label_sep)
+    else:
+        label = answers._class_ids.take(best_class(rows)[0])
+    confidence = pa.array(confidence_of(rows, answers.multi_label))
+    return table.set_column(1, "label", label).set_column(2, "confidence", confidence)
 
 
 def with_label_sets(

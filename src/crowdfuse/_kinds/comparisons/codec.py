@@ -12,12 +12,13 @@ from ..._base.errors import InputError, warn
 from ..._base.groups import offsets
 from ..._base.lazy import pa, pc, sparse
 from ..._base.memory import require_memory
+from ..._base.strings import as_text
 from ..._base.types import Array
 from ..._core.crowd import Crowd, Values
 from ..._data.answers import AnyAnswers, Codec
 from ..._data.blocks import MAX_ROWS, Block, Distinct, is_among
 from ..._data.coding import Grouper, Repeats
-from ..._data.columns import BLANK, as_text, dictionary, folded, is_text, positions, recode
+from ..._data.columns import BLANK, dictionary, folded, is_text, positions, recode
 from ..._data.rows import COUNT, IDENTITY, PROMPT, SOURCE
 from .default import task_items
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..._base.errors import InputError, counted, warn
 from ..._base.lazy import pa, pc, special
+from ..._base.strings import as_text
 from ..._base.types import Array, Floats
 from ..._core.chunks import PerTask
 from ..._core.crowd import NO_GOLD, AnyCrowd, Crowd
@@ -21,7 +22,7 @@ from ..._core.reliability import effective_sample_size
 from ..._data.account import Origin
 from ..._data.answers import AnswerErrors, Answers, AnyAnswers, Codec, Kind
 from ..._data.blocks import MOST_DISTINCT, Survey
-from ..._data.columns import as_text, positions
+from ..._data.columns import positions
 from ..._data.findings import Agreement, Flag, Judgement, Paired, Scores
 from ..._data.rows import PROMPT, Options
 from ..._data.spelling import alike_spellings

@@ -15,12 +15,13 @@ from ..._base import runs
 from ..._base.errors import InputError, shown
 from ..._base.groups import offsets
 from ..._base.lazy import pa, pc
+from ..._base.strings import as_text
 from ..._base.types import Array, Offsets
 from ..._core.crowd import Crowd, Values
 from ..._data.answers import Answers, AnyAnswers, Codec
 from ..._data.blocks import Block, Cells, Distinct, Survey, as_lists
 from ..._data.coding import Grouper
-from ..._data.columns import BLANK, as_text, take_or_null
+from ..._data.columns import BLANK, take_or_null
 from ..._data.rows import Options
 from ..._structured.marks import class_codes, class_names
 from .models import FIELDS, united

@@ -10,13 +10,14 @@ import numpy as np
 
 from ..._base.errors import listed
 from ..._base.lazy import pa, pc
+from ..._base.strings import as_text
 from ..._base.types import Array
 from ..._core.crowd import Crowd, Values
 from ..._data.answers import Codec
 from ..._data.blocks import Block, Survey
 from ..._data.cells import TWO_READINGS, Comma, comma_in, has_two_readings, numbers_in
 from ..._data.coding import Grouper
-from ..._data.columns import as_text, is_list, is_text
+from ..._data.columns import is_list, is_text
 from ..._data.spelling import mapped
 from ..._data.traits import Likeness
 

@@ -10,6 +10,7 @@ import numpy as np
 from ..._base.errors import InputError, warn
 from ..._base.groups import offsets, owners, take_groups
 from ..._base.lazy import pa, pc
+from ..._base.strings import as_text
 from ..._base.types import Array, Codes, Offsets
 from ..._core.crowd import Crowd
 from ..._data.account import Origin
@@ -17,7 +18,7 @@ from ..._data.answers import AnyAnswers, Codec
 from ..._data.blocks import MOST_DISTINCT, Block, Survey, as_lists, is_among
 from ..._data.cells import Comma, comma_in, numbers_in
 from ..._data.coding import Grouper
-from ..._data.columns import BLANK, as_text, dictionary, folded, positions
+from ..._data.columns import BLANK, dictionary, folded, positions
 from ..._data.rows import Options
 from ..._data.spelling import alike_spellings, mapped
 from .cells import orders_in, tied

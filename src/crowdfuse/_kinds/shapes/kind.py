@@ -12,6 +12,7 @@ import numpy as np
 
 from ..._base.errors import counted
 from ..._base.lazy import pa
+from ..._base.strings import as_text
 from ..._base.types import Array, Floats, Mask
 from ..._core.chunks import Largest
 from ..._core.crowd import AnyCrowd, Crowd, TaskValues, Values
@@ -20,7 +21,6 @@ from ..._core.estimator import Estimate, Settings
 from ..._core.gold_sample import gold_mask, rank_score
 from ..._data.abilities import Exportable, TakesRadius
 from ..._data.answers import Answers, AnyAnswers
-from ..._data.columns import as_text
 from ..._data.findings import Content, Paired, Pieces, Scene, Scores, Shapes, Sketch
 from ..._data.traits import Words
 from ..._structured.coco import Record, coco_file

@@ -12,13 +12,13 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 
 from ..._base.errors import InputError, counted, warn
+from ..._base.strings import as_text
 from ..._base.types import Array, Floats, Mask
 from ..._core.chunks import PerTask, each_part
 from ..._core.crowd import AnyCrowd, Crowd, TaskValues, Values
 from ..._core.estimator import Estimate
 from ..._data.abilities import Exportable
 from ..._data.answers import Answers, AnyAnswers
-from ..._data.columns import as_text
 from ..._data.findings import Content, Paired, Pieces, Scores, Sketch
 from ..._data.traits import Words
 from ..._structured.kind import ON_GOLD, precision_and_recall

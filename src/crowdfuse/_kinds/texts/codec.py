@@ -10,11 +10,12 @@ import numpy as np
 
 from ..._base.groups import offsets, owners
 from ..._base.lazy import pa, pc
+from ..._base.strings import as_text
 from ..._core.crowd import Crowd, Values
 from ..._data.answers import Codec
 from ..._data.blocks import Block, as_lists, take_lists
 from ..._data.coding import Grouper, Repeats
-from ..._data.columns import as_text, take_or_null
+from ..._data.columns import take_or_null
 from ..._data.spelling import mapped
 from .blanks import are_gaps, blank_signs, count_blanks
 from .tokens import LONGEST, text_values

@@ -14,9 +14,10 @@ import numpy as np
 
 from ..._base.errors import SeveralQuestions, listed, shown, warn
 from ..._base.lazy import pa, pc
+from ..._base.strings import as_text
 from ..._base.types import Array, Mask
 from ..._data.account import Origin
-from ..._data.columns import BLANK, as_text, dictionary, first_rows
+from ..._data.columns import BLANK, dictionary, first_rows
 from ..._data.inputs import ITEM, PLACE, Inputs
 from ..._data.names import COMMENTS, MEDIA, is_item_like, names_answers, plain_name, words_of
 from ..._data.rows import Options, Rows

@@ -17,6 +17,7 @@ from ..._base.errors import counted
 from ..._base.lazy import pa
 from ..._core.estimator import Estimate
 from ..._data.answers import AnyAnswers
+from ..._data.columns import positions, take_or_null
 from ..._data.findings import MEASURES, MOST_CLASSES, Agreement, Plot, figure_text
 from ..._files.write import Content
 from ..._version import __version__
@@ -50,6 +51,7 @@ class Findings:
     n_safe: int
     error_range: ErrorRange | None
     notes: list[str]
+    errors: tuple[int, pa.Table] | None  # as from `likely_errors`
     decisions: Decisions | None  # these two of label sets
     per_label: pa.Table | None
 
@@ -117,6 +119,7 @@ def page(findings: Findings, title: str | None = None) -> bytes:
         **vars(findings),
         "kind": answers._kind,
         "title": title,
+        "wrong": _with_texts(answers, findings.errors[1]) if findings.errors else [],
         "labels": []
         if findings.per_label is None
         else findings.per_label.sort_by([("n_tasks", "descending")])[:_MOST_ROWS].to_pylist(),
@@ -150,6 +153,14 @@ def page(findings: Findings, title: str | None = None) -> bytes:
         if len(text) <= _MOST_BYTES or not n_rows:
             return text
         n_rows //= 2
+
+
+def _with_texts(answers: AnyAnswers, rows: pa.Table) -> list[dict[str, Any]]:
+    tasks = rows["task"].combine_chunks()
+    texts = answers._texts_of(tasks)
+    own = take_or_null(texts["text"], positions(tasks, texts["task"].combine_chunks())).to_pylist()
+    about = answers._inputs.shown(tasks)
+    return [row | {"text": a or b} for row, a, b in zip(rows.to_pylist(), own, about, strict=True)]
 
 
 def all_plots(findings: Findings) -> list[Plot]:

@@ -52,11 +52,16 @@ def suits_confusions(crowd: AnyCrowd, ordered: bool) -> bool:
 
 
 def fit_confusions(
-    crowd: AnyCrowd, engine: Engine, weight: Floats, ordered: bool, tempering: Tempering
+    crowd: AnyCrowd,
+    engine: Engine,
+    weight: Floats,
+    ordered: bool,
+    tempering: Tempering,
+    lift: PerTask | None = None,
 ) -> Fit:
-    """`weight` is what each worker's vote counts for."""
+    """`weight` is what each worker's vote counts for, and `lift` multiplies each task's prior."""
     m, k = crowd.n_workers, crowd.n_classes
-    chunks = engine.split(crowd, work=8 + 2 * k, sums=m * k * k).map(_started, weight)
+    chunks = engine.split(crowd, work=8 + 2 * k, sums=m * k * k).map(_started, weight, lift)
     sums, squares = chunks.update(_vote)
     alike = (
         0.0 if ordered or crowd.history is not None else sameness(_Margins.of(sums.counts), squares)
@@ -89,6 +94,7 @@ class _Chunk(NamedTuple):
     crowd: Crowd
     weight: Floats  # (n_workers,), or empty if all are 1
     belief: Floats  # (n_tasks, n_classes)
+    lift: Floats | None  # the same shape
 
 
 class _Sums(NamedTuple):
@@ -176,15 +182,17 @@ def _model(
     )
 
 
-def _started(crowd: Crowd, weight: Floats) -> _Chunk:
+def _started(crowd: Crowd, weight: Floats, lift: Floats | None) -> _Chunk:
     require_table(crowd)
     belief = np.empty((crowd.n_tasks, crowd.n_classes))
-    return _Chunk(crowd, weight[:0] if (weight == 1).all() else weight, belief)
+    if lift is not None:
+        (lift := lift[crowd.task_span, 0]).flags.writeable = False
+    return _Chunk(crowd, weight[:0] if (weight == 1).all() else weight, belief, lift)
 
 
 def _checked(chunk: _Chunk) -> Floats:
     """(n_tasks,) how far a task's answers check each other: 0 for one vote, and 1 from two on."""
-    crowd, weight, _ = chunk
+    crowd, weight, *_ = chunk
     votes = np.diff(crowd.task_start)
     if len(weight):
         votes = task_sums(crowd.task_start, crowd.worker, weight[:, None])[:, 0]
@@ -197,7 +205,7 @@ def _team_priors(chunk: _Chunk, teams: Teams) -> Floats:
 
 def _vote(chunk: _Chunk) -> tuple[_Sums, float]:
     """Beliefs become the vote's shares. Also sums the squared share that agrees with each checked answer."""
-    (crowd, weight, belief), k = chunk, chunk.crowd.n_classes
+    (crowd, weight, belief, _), k = chunk, chunk.crowd.n_classes
     sums = _Sums(np.zeros((crowd.n_workers * k, k)), np.zeros(k))
     answers = crowd.task_start, crowd.worker, crowd.label, weight
     return sums, kernels.count_votes(*answers, np.eye(k), belief, *sums, k)
@@ -206,10 +214,11 @@ def _vote(chunk: _Chunk) -> tuple[_Sums, float]:
 def _sweep(
     chunk: _Chunk, given: Floats, total: Floats, prior: Floats, teams: Teams | None, anchor: Floats
 ) -> _Sums:
-    crowd, weight, belief = chunk
+    crowd, weight, belief, lift = chunk
     sums = _Sums(np.zeros(given.shape), np.zeros(len(prior)))
     answers = crowd.task_start, crowd.worker, crowd.label, weight
     priors = prior[None] if teams is None else _team_priors(chunk, teams)
+    priors = priors if lift is None else priors * lift
     spare = np.empty((2, len(prior)))
     kernels.left_out_sweep(*answers, given, total, priors, anchor, spare, belief, *sums, len(prior))
     return sums
@@ -222,6 +231,8 @@ def _tempered(chunk: _Chunk, model: _Model, information: Floats, tempering: Temp
     kernels.left_out_evidence(*answers, model.given, model.total, np.empty((2, k)), evidence)
     if model.teams is not None:
         log_prior = log_prior + np.log(_team_priors(chunk, model.teams) / model.prior)
+    if chunk.lift is not None:
+        log_prior = log_prior + np.log(chunk.lift)
     power = tempering.powers(
         crowd, information, weight if len(weight) else np.ones(crowd.n_workers)
     )

@@ -55,6 +55,7 @@ def fit_default(crowd: AnyCrowd, engine: Engine, settings: Settings) -> Estimate
     estimate, steps = _before_gold(guided, engine, settings)
     if guided.n_gold or taught or trusted.any():
         estimate, steps = _with_gold(crowd, guided, engine, settings, taught, estimate, steps)
+    estimate.details.pop("without_content", None)
     estimate.description = f"auto: {'; '.join(steps)}"
     return estimate
 
@@ -81,6 +82,13 @@ def _with_gold(
             unguided = crowd.changed(Crowd.without_gold).changed(with_verdicts, trusted)
             estimate, steps = _before_gold(unguided, engine, settings)
             estimate.picked = why
+
+    if "without_content" in estimate.details and not estimate.picked:
+        from .side import judged_by_gold
+
+        plain = estimate.details["without_content"]
+        estimate.posterior, doubt = judged_by_gold(guided, estimate.posterior, plain)
+        steps += ["found that the content misleads"] if doubt else []
 
     posterior = uncorrected = estimate.posterior
     others, why = without(guided, trusted), estimate.picked
@@ -155,9 +163,18 @@ def _before_gold(crowd: AnyCrowd, engine: Engine, settings: Settings) -> tuple[E
         posteriors = [model(kept, engine, own, settings)[0].posterior for own in sides]
         estimate.posterior = kept.each(_mixture, *posteriors, share)
         steps.append("heard two camps of workers apart")
-    estimate.posterior = others.each(
-        _keep_unanimous_ticks if multi else keep_unanimous_labels, estimate.posterior
-    )
+
+    def unanimous_kept(posterior: PerTask, free: Mask) -> PerTask:
+        if multi:
+            return others.each(_keep_unanimous_ticks, posterior, free)
+        return posterior if free.any() else others.each(keep_unanimous_labels, posterior)
+
+    # Content that passed its test may overturn a unanimous task.
+    free = np.zeros(0, bool)
+    if opinion := estimate.details.get("opinion"):
+        details["without_content"] = unanimous_kept(estimate.details["without_content"], free)
+        free = opinion.helped
+    estimate.posterior = unanimous_kept(estimate.posterior, free)
     estimate.set_aside = np.any([np.zeros(crowd.n_workers, bool), *aside.values()], axis=0)
     at_chance = np.minimum(estimate.skill, 0 if multi else 1 / crowd.n_classes)
     estimate.skill = np.where(estimate.set_aside, at_chance, estimate.skill)
@@ -246,35 +263,41 @@ def label_sets(
     if ticks.partners:
         steps.append("used that labels go together")
     if crowd.side is not None and crowd.side.has_tasks:
-        from .side import add_task_priors
+        from .side import with_label_priors
 
-        logit = crowd.gather(logit)
-        n_helped = add_task_priors(crowd.side, logit, engine)
-        logit = crowd.scatter(logit)
-        steps.append(f"the task data helped on {n_helped:,} of {crowd.n_classes:,} labels")
+        plain, (logit, opinion) = logit, with_label_priors(crowd, logit)
+        if n_helped := opinion.helped.sum() if opinion else 0:
+            estimate.details |= {
+                "opinion": opinion,
+                "without_content": crowd.each(_probabilities, plain),
+            }
+        steps.append(f"the tasks' content helped on {n_helped:,} of {crowd.n_classes:,} labels")
     estimate.posterior = crowd.each(_probabilities, logit)
     estimate.worker_columns["weight"] = weight / weight.sum()
     return estimate, steps
 
 
-def _keep_unanimous_ticks(crowd: Crowd, posterior: Floats) -> Floats:
+def _keep_unanimous_ticks(crowd: Crowd, posterior: Floats, free: Mask) -> Floats:
     """In place. A label that all ticked is kept, and one that nobody ticked is not.
 
-    A lone answer's tick, which nothing checks, is never near certain.
+    A lone answer's tick, which nothing checks, is never near certain. On the `free` labels the content
+    checks it, and it may be overturned.
     """
-    in_threads(_keep_ticks, crowd.runs(), posterior)
+    in_threads(_keep_ticks, crowd.runs(), posterior, free)
     return posterior
 
 
-def _keep_ticks(run: Crowd, posterior: Floats) -> None:
+def _keep_ticks(run: Crowd, posterior: Floats, free: Mask) -> None:
     ticks, rows, lone = (
         vote_counts(run),
         posterior[run.task_span],
         np.flatnonzero(run.task_sizes == 1),
     )
-    rows[lone] = np.minimum(rows[lone], MOST_LONE)
+    checked = np.ix_(lone, np.flatnonzero(free))
+    as_it_was, rows[lone] = rows[checked], np.minimum(rows[lone], MOST_LONE)
     rows[(ticks == run.task_sizes[:, None].astype(float)) & (rows < 0.505)] = 0.505
     rows[(ticks == 0) & (rows > 0.495)] = 0.495
+    rows[checked] = as_it_was
 
 
 def _probabilities(_: Crowd, logit: Floats) -> Floats:

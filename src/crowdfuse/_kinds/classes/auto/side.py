@@ -1,69 +1,156 @@
 """Task text, task numbers and worker features in `auto`.
 
-Fitting to them takes many times as long as the rest, and exports carry text unasked. So tests on a
-sample come first. They are lenient: a false alarm costs only time, as the full fit decides again.
+What the content says of the class goes into the worker model. Who is good at what goes through `matching`,
+which is slow, so a lenient test on a sample comes first: a false alarm costs only time.
 """
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ...._base.types import Floats, Mask
-from ...._core.crowd import AnyCrowd, Crowd, SideData, WorkerFeatures, gathered_rows
+from ...._base.types import Floats
+from ...._core.chunks import PerTask
+from ...._core.crowd import AnyCrowd, Crowd, SideData, WorkerFeatures, gathered_rows, task_sample
 from ...._core.engine import Engine
-from ..features.matching import Matching
-from ..features.task_space import EVIDENCE, TaskPrior, corpus_of, task_space
-from ..inference.crowds import gathered
-from ..inference.links import expit
+from ..content.lone import LIFT, careful_shares, lone_likelihoods, with_lone_answers
+from ..content.prior import Beliefs, Opinion, content_of, is_promising, learned, lifts, weighed
+from ..inference.crowds import gathered, gold_of
+from ..inference.links import expit, softmax
+from ..inference.rows import Table, class_mass
+from ..inference.votes import is_right, n_lone
+from .confusions import Fit
 
 _SIDE_WEIGHT, _SIDE_EFFECT = 0.8, 0.2  # of `matching`, if side data moves its log-odds this much
-_LEAST_SAMPLE, _SAMPLED_SHARE = 2000, 1 / 8  # of the tasks
+_SAMPLED, _SAMPLED_SHARE = (2000, 20_000), 1 / 8  # tasks
 _DIRECTIONS, _POWER_STEPS = 8, 3
 _ALARM = 3.0  # standard deviations
+_SET_LIFT = 0.7  # the power of a label's lift, as the workers read the same content
+# The prior log-odds that content misleads, and what each label that it spoils adds to them.
+_MISLEADING, _CHANGE_WORTH = -2.0, 1.1
+_UNEVEN = 0.1  # the spread of the workers' care from which the regressions are fitted again
+_UNTEMPERED = 1.6  # the power that undoes most of the posterior's tempering
 
 
-def with_side_data(
-    crowd: AnyCrowd, engine: Engine, posterior: Floats, accuracy: Floats, seed: int
-) -> tuple[Floats, str]:
-    """The posterior of single labels, mixed with that of `matching` if it helps, and the step in words."""
-    if _may_help(crowd, engine, posterior, accuracy):
-        model = Matching(seed=seed)
-        matched = model._fit(replace(crowd, history=None), engine).posterior
-        if model.task_weight_ > 0 or model.side_effect_ > _SIDE_EFFECT:
-            mixed = crowd.each(_mixed, posterior, matched)
-            return mixed, "used the task or worker data, through matching"
-    return posterior, "the task or worker data did not help"
+def with_content(
+    crowd: AnyCrowd, fit: Fit, posterior: PerTask, known: float, refit: Callable[[PerTask], Fit]
+) -> tuple[Fit, Opinion, PerTask] | None:
+    """(the worker model's fit with each task's own prior, the opinion that gave it, the lifts)
+
+    `fit` and its `posterior` are without the content, and know the workers as far as `known`. None if
+    the content says nothing.
+    """
+    content, mass = crowd.contents(), crowd.total(_mass, posterior)
+    shares, n_alone = (mass + 1) / (mass + 1).sum(), crowd.total(n_lone)
+    careful = careful_shares(crowd, fit.accuracy, shares, known)
+
+    def beliefs(tasks: PerTask) -> Beliefs:
+        sample, belief = gathered(crowd, tasks), gathered_rows(crowd, posterior, tasks)
+        likelihood, lone = (belief / shares) ** _UNTEMPERED, sample.task_sizes == 1
+        likelihood[lone] = lone_likelihoods(sample, careful, shares)
+        belief = likelihood * shares / (likelihood @ shares)[:, None]
+        return Beliefs(belief[:, None], likelihood[:, None], ~lone)
+
+    if not is_promising(crowd, content, beliefs) or not (found := learned(crowd, content, beliefs)):
+        return None
+    if (
+        2 * n_alone > crowd.n_tasks
+    ):  # the content shows who is careless, and their answers teach less
+        careful = careful_shares(
+            gathered(crowd, found.tasks), fit.accuracy, shares, known, found.lift()
+        )
+        if np.cov(careful, aweights=crowd.worker_sizes, ddof=0) > _UNEVEN**2:
+            found = learned(crowd, content, beliefs) or found
+        else:
+            found = weighed(found.opinion.regressions, *found[1:], beliefs(found.tasks)) or found
+    lift = lifts(crowd, content, found)
+    if n_alone < crowd.n_tasks:
+        fit = refit(lift)
+    if n_alone:
+        careful = careful_shares(crowd, fit.accuracy, shares, known, lift)
+        fit = fit._replace(
+            posterior=crowd.each(with_lone_answers, fit.posterior, lift, careful, shares, known)
+        )
+    if 2 * n_alone > crowd.n_tasks:
+        fit = fit._replace(accuracy=careful + (1 - careful) * (shares @ shares), least_errors=0.0)
+    return fit, found.opinion, lift
 
 
-def add_task_priors(side: SideData, logit: Floats, engine: Engine) -> int:
-    """Add, in place, what each task's text or numbers say. Counts the labels where they say anything."""
-    n_labels, tasks = logit.shape[1], np.flatnonzero(_sample(side, len(logit)))
-    if not len(tasks):
-        return 0
-    if len(tasks) < len(logit):
-        by_task = TaskPrior(side.for_tasks(tasks))
-        needed = EVIDENCE + 2 * np.log(n_labels)  # or one of many labels would pass by chance
-        columns = engine.track(logit[tasks].T, "trying the task data", n_labels)
-        if not any(_gain(by_task, _no_and_yes(column)) > needed for column in columns):
-            return 0
-    if side.text is not None:
-        corpus_of(side, engine)  # here, so that it shows its progress
-    by_task, n_helped = TaskPrior(side), 0
-    for column in engine.track(logit.T, "task data per label", n_labels):
-        posterior = _no_and_yes(column)
-        base = _shares(posterior)
-        prior = by_task.prior(posterior, posterior / base, base)
-        if by_task.weight:
-            lift = np.log(np.maximum(prior, 1e-9) / base)
-            column += (lift[:, 1] - lift[:, 0]) / 2  # half, as the workers read the same text
-            n_helped += 1
-    return n_helped
+def _mass(crowd: Crowd, posterior: Floats) -> Floats:
+    return class_mass(posterior, np.ones(crowd.n_tasks, bool))
 
 
-def _may_help(crowd: AnyCrowd, engine: Engine, posterior: Floats, accuracy: Floats) -> bool:
+def with_label_priors(crowd: AnyCrowd, logit: PerTask) -> tuple[PerTask, Opinion | None]:
+    """The log-odds of label sets, with what each task's content says of each label."""
+
+    def beliefs(tasks: PerTask) -> Beliefs:
+        yes = expit(gathered_rows(crowd, logit, tasks))
+        belief = np.stack([1 - yes, yes], axis=2)
+        likelihood = (belief + 1e-3) / ((belief.sum(axis=0) + 1) / (len(belief) + 2))
+        return Beliefs(belief, likelihood, gathered(crowd, tasks).task_sizes > 1)
+
+    content = crowd.contents()
+    if not is_promising(crowd, content, beliefs) or not (found := learned(crowd, content, beliefs)):
+        return logit, None
+    return crowd.each(_with_lifts, logit, lifts(crowd, content, found)), found.opinion
+
+
+def _with_lifts(_: Crowd, logit: Floats, lift: Floats) -> Floats:
+    return logit + _SET_LIFT * np.log(lift[:, :, 1] / lift[:, :, 0])
+
+
+def judged_by_gold(crowd: AnyCrowd, posterior: PerTask, plain: PerTask) -> tuple[PerTask, float]:
+    """(the mixture of the posteriors with and without the content, the weight of the second)
+
+    Content that fools the workers looks just like content that helps them. Random gold tells the two
+    apart, on the tasks where the content changed a label.
+    """
+    mended, spoiled = crowd.total(_changes, posterior, plain)
+    weight = float(expit(_MISLEADING + _CHANGE_WORTH * (spoiled - mended)))
+    if weight < 0.5:
+        return posterior, 0.0
+    return crowd.each(_towards, posterior, plain, weight), weight
+
+
+def _changes(crowd: Crowd, posterior: Table, plain: Table) -> Floats:
+    """The gold tasks that only the first gets right, and that only the second does."""
+    truth = gold_of(crowd)[crowd.has_gold]
+    first, second = (is_right(own[crowd.has_gold], truth) for own in (posterior, plain))
+    return np.array([np.sum(first & ~second), np.sum(second & ~first)], float)
+
+
+def _towards(_: Crowd, posterior: Table, plain: Table, weight: float) -> Floats:
+    return (1 - weight) * np.asarray(posterior) + weight * np.asarray(plain)
+
+
+def guessed(side: SideData, opinion: Opinion) -> Floats:
+    """(n_tasks, n_questions, n_classes) from the content alone."""
+    logits = np.log(opinion.shares) + LIFT * np.log(opinion.prior_of(side) / opinion.shares)
+    return softmax(logits.reshape(-1, logits.shape[2])).reshape(logits.shape)
+
+
+def with_matching(
+    crowd: AnyCrowd, engine: Engine, plain: Fit, posterior: PerTask, lift: PerTask | None, seed: int
+) -> PerTask | None:
+    """The `posterior` mixed with that of `matching`, or None if workers differ by no topic or feature."""
+    if not _may_help(crowd, engine, plain.posterior, plain.accuracy):
+        return None
+    from ..features.matching import Matching
+
+    assert crowd.side is not None
+    model, side = Matching(seed=seed, task_prior=False), crowd.side
+    if side.in_parts is not None:
+        side = replace(side, text=content_of(crowd, side.in_parts, None).text, in_parts=None)
+    matched = model._fit(replace(crowd, history=None, side=side), engine).posterior
+    return (
+        crowd.each(_mixed, posterior, matched, lift) if model.side_effect_ > _SIDE_EFFECT else None
+    )
+
+
+def _may_help(crowd: AnyCrowd, engine: Engine, posterior: PerTask, accuracy: Floats) -> bool:
     """Whether there is a sign of any term that `matching` could use."""
     side = crowd.side
     assert side is not None
@@ -73,35 +160,20 @@ def _may_help(crowd: AnyCrowd, engine: Engine, posterior: Floats, accuracy: Floa
         )
         if _by_features(side.features, skill[:, None]) > _ALARM:
             return True
-    if not side.has_tasks or not (chosen := _sample(side, crowd.n_tasks)).any():
+    if not side.has_tasks or crowd.n_answers == crowd.n_tasks:
         return False
-    sampled = side.for_tasks(np.flatnonzero(chosen))
-    chosen = crowd.scatter(chosen)
-    rows = gathered_rows(crowd, posterior, chosen)
-    by_task = TaskPrior(sampled)
-    if _gain(by_task, rows) > EVIDENCE:
-        return True
-    if sampled.numbers is None:
-        x = _main_directions(by_task.words)
+    from ..features.task_space import corpus_of, task_space
+
+    chosen = task_sample(crowd, int(np.clip(_SAMPLED_SHARE * crowd.n_tasks, *_SAMPLED)))
+    sampled, rows = (
+        content_of(crowd, crowd.contents(), chosen),
+        gathered_rows(crowd, posterior, chosen),
+    )
+    if sampled.topic_numbers is None:
+        x = _main_directions(corpus_of(sampled).pruned(2).presence())
     else:
         x = _whitened(task_space(sampled, len(rows), _DIRECTIONS, 0, engine).rows)
     return _affinity(gathered(crowd, chosen), rows, x, side.features) > _ALARM
-
-
-def _sample(side: SideData, n_tasks: int) -> Mask:
-    """Some of the tasks that have data. The draw is the same whatever the seed or the executor."""
-    known = np.arange(n_tasks)
-    if side.text is not None:
-        known = known[side.text.is_valid().to_numpy(zero_copy_only=False)]
-    size = min(max(_LEAST_SAMPLE, int(_SAMPLED_SHARE * n_tasks)), len(known))
-    chosen = np.zeros(n_tasks, bool)
-    chosen[np.random.default_rng(0).choice(known, size, replace=False)] = True
-    return chosen
-
-
-def _gain(by_task: TaskPrior, posterior: Floats) -> float:
-    base = _shares(posterior)
-    return by_task.gain(posterior, posterior / base, base)
 
 
 def _affinity(crowd: Crowd, posterior: Floats, x: Floats, features: WorkerFeatures | None) -> float:
@@ -158,13 +230,9 @@ def _whitened(x: Floats) -> Floats:
     return x @ (axes[:, kept] / np.sqrt(energy[kept]))
 
 
-def _no_and_yes(logit: Floats) -> Floats:
-    return expit(np.column_stack([-logit, logit]))
-
-
-def _shares(posterior: Floats) -> Floats:
-    return (posterior.sum(axis=0) + 1) / (len(posterior) + posterior.shape[1])
-
-
-def _mixed(_: Crowd, posterior: Floats, matched: Floats) -> Floats:
-    return _SIDE_WEIGHT * matched + (1 - _SIDE_WEIGHT) * posterior
+def _mixed(crowd: Crowd, posterior: Floats, matched: Floats, lift: Floats | None) -> Floats:
+    """A lone answer shows nothing of who is good at what, so with content it keeps its row."""
+    if lift is None:
+        return _SIDE_WEIGHT * matched + (1 - _SIDE_WEIGHT) * np.asarray(posterior)
+    matched = softmax(np.log(matched + 1e-12) + LIFT * np.log(lift[:, 0]))
+    return posterior + _SIDE_WEIGHT * (crowd.task_sizes > 1)[:, None] * (matched - posterior)

@@ -19,6 +19,7 @@ from .confusions import Fit, fit_confusions, suits_confusions
 from .tempering import Tempering, independence, tested_tasks
 
 TEMPERING = Tempering()
+_WITH_CONTENT = 0.5  # `Tempering.power`, where the workers read the same content as the prior
 _UNCHECKED = 0.7  # the accuracy of an answer that nothing checks, over the public crowds
 _UNCHECKED_WORTH = 20.0  # checked answers
 _LONE_SHARED = 0.1  # of lone answers that seem right, those that others would get wrong too
@@ -33,11 +34,20 @@ def single_labels(
     """The estimate, and the steps that were taken in words."""
     soft = crowd.total(_has_probabilities)
     hard = crowd.changed(decided) if soft else crowd
-    if suits_confusions(crowd, settings.ordered):
-        fit = fit_confusions(hard, engine, weight, settings.ordered, TEMPERING)
-        learned = "shift and spread on the scale" if settings.ordered else "skill and confusions"
-    else:
-        fit, learned = _fit_accuracies(hard, engine, weight, TEMPERING), "accuracy"
+    has_matrices = suits_confusions(crowd, settings.ordered)
+
+    def fitted(lift: PerTask | None = None) -> Fit:
+        tempering = TEMPERING if lift is None else TEMPERING._replace(power=_WITH_CONTENT)
+        if has_matrices:
+            return fit_confusions(hard, engine, weight, settings.ordered, tempering, lift)
+        fit = _fit_accuracies(hard, engine, weight, TEMPERING)
+        return (
+            fit if lift is None else fit._replace(posterior=hard.each(_lifted, fit.posterior, lift))
+        )
+
+    fit, learned = fitted(), "skill and confusions" if has_matrices else "accuracy"
+    if has_matrices and settings.ordered:
+        learned = "shift and spread on the scale"
     whose = "the crowd's" if crowd.unnamed else "each worker's"
     steps = [
         f"learned {whose} {learned}",
@@ -45,21 +55,46 @@ def single_labels(
         if fit.independence > 0.5
         else "allowed for shared mistakes",
     ]
+    n_checked = hard.n_answers - (n_alone := engine.split(hard).sum(n_lone))
+    if crowd.history is not None:
+        n_checked += crowd.history.evidence[:, 0].sum()
+    known = n_checked / (n_checked + _UNCHECKED_WORTH)
+    if n_alone:
+        fit = fit._replace(posterior=hard.each(_with_lone, fit.posterior, known))
+    plain, opinion, lift = fit, None, None
+    if crowd.side is not None and crowd.side.has_tasks:
+        from .side import with_content
+
+        if found := with_content(hard, fit, fit.posterior, known, fitted):
+            fit, opinion, lift = found
+        steps.append(
+            "learned the classes from the tasks' content too"
+            if found
+            else "the tasks' content did not help"
+        )
     posterior = fit.posterior
-    if (n_checked := hard.n_answers - engine.split(hard).sum(n_lone)) < hard.n_answers:
-        if crowd.history is not None:
-            n_checked += crowd.history.evidence[:, 0].sum()
-        posterior = hard.each(_with_lone, posterior, n_checked / (n_checked + _UNCHECKED_WORTH))
     if soft:
         posterior = with_probabilities(crowd, crowd.each(_whole, posterior), fit.accuracy, weight)
         steps.append("used the answers' own probabilities")
     if crowd.side is not None:
-        from .side import with_side_data
+        from .side import with_matching
 
-        posterior = crowd.each(_whole, posterior)
-        posterior, step = with_side_data(crowd, engine, posterior, fit.accuracy, settings.seed)
-        steps.append(step)
-    return Estimate(posterior, fit.accuracy, least_error=fit.least_errors / crowd.n_tasks), steps
+        if (
+            mixed := with_matching(crowd, engine, plain, posterior, lift, settings.seed)
+        ) is not None:
+            posterior = mixed
+            steps.append("used who is good at what, through matching")
+        elif crowd.side.features is not None:
+            steps.append("the workers' features did not help")
+    estimate = Estimate(posterior, fit.accuracy, least_error=fit.least_errors / crowd.n_tasks)
+    if opinion:
+        estimate.details |= {"opinion": opinion, "without_content": plain.posterior}
+    return estimate, steps
+
+
+def _lifted(crowd: Crowd, posterior: Table, lift: Floats) -> Floats:
+    power = _WITH_CONTENT / (1 + TEMPERING.shared * (crowd.task_sizes[:, None] - 1))
+    return softmax(np.log(np.asarray(posterior) + 1e-300) + power * np.log(lift[:, 0]))
 
 
 def _whole(_: Crowd, posterior: Table) -> Floats:

@@ -127,7 +127,7 @@ class _Regression:
     """Softmax regression on soft labels, improved a little at each call."""
 
     def __init__(self, side: SideData, k: int, penalty: float) -> None:
-        numbers = side.numbers
+        numbers = side.topic_numbers
         x = tfidf(corpus_of(side)) if numbers is None else sparse.csr_array(standardised(numbers))
         self._x = sparse.hstack([x, np.ones((x.shape[0], 1))], format="csr")
         self._penalty = np.append(np.full(x.shape[1], penalty), 0)[:, None]

@@ -20,7 +20,7 @@ from ....text._tokens import Corpus
 _MOST_SHARES = 32  # wider tables of shares are reduced like any other numbers
 _WORD_PRIOR = 1.0  # texts per class, spread as the classes are, that each word is credited with
 _RIDGE = 0.1  # times the number of columns, on standardised ones
-EVIDENCE = 3.0  # in log-likelihood, that a weight must gain to be used
+_EVIDENCE = 3.0  # in log-likelihood, that a weight must gain to be used
 _MOST_WEIGHT = 6.0
 _SAMPLE = 2**15
 
@@ -82,8 +82,8 @@ def task_space(
     if side is None or not side.has_tasks:
         return TaskSpace(np.empty((n_tasks, 0)), [])
     if (key := ("space", n_topics, seed)) not in side.cache:
-        if side.numbers is not None:
-            side.cache[key] = _of_numbers(side.numbers, list(side.number_names), n_topics)
+        if (numbers := side.topic_numbers) is not None:
+            side.cache[key] = _of_numbers(numbers, list(side.number_names), n_topics)
         else:
             topics = BitermTopics(n_topics=n_topics, seed=seed)
             rows = topics._fit(corpus_of(side, engine), engine)
@@ -130,11 +130,11 @@ class TaskPrior:
 
     def __init__(self, side: SideData) -> None:
         self.weight = 0.0
-        if side.numbers is None:
+        if (numbers := side.topic_numbers) is None:
             self.words = corpus_of(side).pruned(2).presence()
             self._basis = None
             return
-        x = standardised(side.numbers)
+        x = standardised(numbers)
         energy, axes = np.linalg.eigh(x.T @ x)
         self._basis = x @ axes / np.sqrt(np.maximum(energy, 0) + _RIDGE * len(energy))  # hat = B B'
 
@@ -147,21 +147,11 @@ class TaskPrior:
 
         lift, loss = self._lift_and_loss(posterior, evidence, base)
         best = minimize_scalar(loss, bounds=(0, _MOST_WEIGHT), options={"xatol": 1e-3})
-        self.weight = round(best.x, 2) if loss(0) - best.fun > EVIDENCE else 0.0
+        self.weight = round(best.x, 2) if loss(0) - best.fun > _EVIDENCE else 0.0
         if not self.weight:
             return base
         odds = base[:, None] * np.exp(self.weight * lift)
         return np.ascontiguousarray((odds / odds.sum(axis=0)).T)
-
-    def gain(self, posterior: Floats, evidence: Floats, base: Floats) -> float:
-        """About what `prior` would add to the log-likelihood. It is quick where that is nothing."""
-        loss = self._lift_and_loss(posterior, evidence, base)[1]
-        start = least = loss(0)
-        for weight in np.geomspace(0.02, _MOST_WEIGHT, 16):
-            if (value := loss(weight)) >= least:
-                break
-            least = value
-        return start - least
 
     def _lift_and_loss(
         self, posterior: Floats, evidence: Floats, base: Floats

@@ -1,0 +1,1 @@
+"""The classes that a task's own text or numbers suggest."""
