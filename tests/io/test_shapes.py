@@ -379,6 +379,7 @@ def test_damaged_shapes_give_answers_or_an_input_error(name, tmp_path):
     st.integers(20, 60),
     st.sampled_from(["\n", "\r\n", "\r"]),
 )
+@pytest.mark.filterwarnings("ignore:.*lines that look like rows")
 def test_any_cut_gives_the_cells_that_were_written(rows, size, ending):
     rows = [[f"t{i}", *row] for i, row in enumerate(rows)]
     quoted = (",".join('"' + cell.replace('"', '""') + '"' for cell in row) for row in rows)

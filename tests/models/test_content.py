@@ -10,7 +10,7 @@ from pyarrow import csv, parquet
 import crowdfuse as cf
 from crowdfuse._core.crowd import SideData
 from crowdfuse._kinds.classes.content import prior, ridge
-from tests.designs.contents import embedded, telling, worded
+from tests.designs.contents import embedded, right_only_so_often, telling, worded
 from tests.designs.labels import accuracy, by_task, crowd
 from tests.helpers import rows_of
 
@@ -142,3 +142,24 @@ def test_likely_errors_come_first(cli):
     assert np.mean([int(row["answer"]) != job.truth[int(row["task"])] for row in rows[:100]]) > 0.9
     with open("report.html", encoding="utf-8") as file:
         assert text[int(rows[0]["task"])] in file.read().partition("Likely label errors")[2]
+
+
+@pytest.mark.once
+def test_a_plain_training_set_is_one_workers(cli):
+    job, text = telling(seeded(), m=1, skill=(0.85, 0.85))
+    csv.write_csv(pa.table({"text": text, "label": job.label}), "a.csv")
+    assert "the content changed" in cli("aggregate a.csv -o labels.csv --judged judged.csv").err
+    assert np.mean([int(row["label"]) for row in rows_of("labels.csv")] == job.truth) > 0.95
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("misleads", [False, True])
+def test_checking_the_top_suspects_measures_nothing_but_judges_the_content(misleads):
+    design = right_only_so_often if misleads else telling
+    job, text = design(seeded(), 1, **({"chance": 0.9, "skill": (1, 1)} if misleads else {}))
+    top = cf.aggregate(job.answers(), tasks=(IDS, text)).judged()["task"][:40].to_pylist()
+    result = cf.aggregate(
+        job.answers(), tasks=(IDS, text), gold={task: job.truth[task] for task in top}
+    )
+    assert result.summary()["gold_sample"] == "picked"
+    assert accuracy(job, result) > 0.97

@@ -394,7 +394,6 @@ def _batches_of_one(workers: pa.Array) -> list[str]:
 def _check(answers: AnyAnswers, n_repeated: int, options: Options) -> None:
     """Warn of counts that a misreading gives more often than a real job does."""
     name, crowd = answers.account.source, answers._crowd
-    is_checked = crowd.n_workers > 1 and crowd.n_answers > crowd.n_tasks
     if n_repeated > crowd.n_answers and options.repeats is None:
         warn(
             f"{name}: {counted(n_repeated, 'row')}, more than were kept, repeat a task and worker and"
@@ -421,7 +420,7 @@ def _check(answers: AnyAnswers, n_repeated: int, options: Options) -> None:
 def _has_own_texts(answers: AnyAnswers) -> bool:
     """Whether most of the first tasks have a text that no other has."""
     n_texts, n_tasks = answers._total(_distinct_texts)
-    return bool(n_texts > 0.9 * n_tasks)
+    return bool(n_texts > max(0.9 * n_tasks, 20))
 
 
 def _distinct_texts(answers: Answers) -> Array:

@@ -20,6 +20,7 @@ from .._data.columns import BLANK, encode, is_list, is_text, positions, take_or_
 from .._data.inputs import Inputs
 from .._data.names import GOLD, LABEL, TASK, TEXT, WORKER
 from .._files.objects import texts
+from .._files.sources import is_file
 from .._files.table import Table
 from .known import id_codes
 from .tables import load_table
@@ -62,6 +63,12 @@ def _as_columns(tasks: Any) -> Any:
         is_column = "task" in tasks or len({str(key).lower() for key in tasks} & {*TASK, "id"})
         if all(isinstance(own, str) for own in tasks.values()) or not is_column:
             tasks = list(tasks), list(tasks.values())
+    if isinstance(tasks, np.ndarray) or str(tasks if is_file(tasks) else "").endswith(".npy"):
+        raise InputError(
+            "tasks: an array has no ids. Give a table with the column task, or in Python (ids, array)"
+        )
+    if hasattr(tasks, "iloc") and not hasattr(tasks, "columns"):  # a pandas Series
+        tasks = tasks.index, tasks.tolist()
     if isinstance(tasks, tuple) and len(tasks) == 2:
         is_text = any(isinstance(own, str) for own in islice(tasks[1], 100))
         tasks = {"task": tasks[0], "text" if is_text else "vector": tasks[1]}
@@ -214,7 +221,11 @@ def _content(keyed: Keyed, answers: Answers) -> tuple[pa.Array | None, dict[str,
     """(the table's text, its numbers by name). A known label is no content, nor is a size beside text."""
     table = keyed.table
     text = next(iter(table.matching(["text"]) or table.matching(TEXT)), None)
-    others = [i for i in keyed.others if i not in table.matching([*GOLD, "label"])]
+    others = [
+        i
+        for i in keyed.others
+        if i not in table.matching([*GOLD, "label", "label_id", "target", "y"])
+    ]
     if text is not None:
         unused = {text, *table.matching([*LABEL, *_IMAGE["width"], *_IMAGE["height"]])}
         others = [i for i in others if i not in unused and answers._kind.words.class_noun]

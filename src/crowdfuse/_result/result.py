@@ -424,7 +424,7 @@ class Result:
         if not isinstance(label_sep, str) or not label_sep:
             raise InputError("the label separator must be text, and not empty")
         if table == "judged":
-            if self.answers._crowd.unnamed:
+            if self.answers._crowd.unnamed and self.answers.n_workers > 1:
                 raise InputError("--judged lists each worker's answers, and these name no workers")
             from .judged import worst_first
 
@@ -520,10 +520,8 @@ class Result:
         from .judged import likely_errors
         from .report import Findings
 
-        lists_errors, figures = (
-            isinstance(self._kind, HasClasses) and not self.answers._crowd.unnamed,
-            None,
-        )
+        has_workers = not self.answers._crowd.unnamed or self.answers.n_workers == 1
+        lists_errors, figures = isinstance(self._kind, HasClasses) and has_workers, None
         with suppress(InputError):  # no gold, or a kind or method without estimates
             figures = self._estimates(0.9)
         return Findings(

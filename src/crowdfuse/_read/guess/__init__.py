@@ -134,6 +134,7 @@ _RULES: dict[str, tuple[Callable[[View], Plan | None], ...]] = {
         task_rows.counts,
         worker_rows.respondents,
         _long_or_wide,
+        answer_rows.training_set,
     ),
     "crossed or wide": (task_rows.crossed, task_rows.wide),
     "long": (kinds.by_columns, answer_rows.long),

@@ -10,7 +10,7 @@ import numpy as np
 from ..._base.errors import SeveralQuestions
 from ..._data import names
 from ..._data.questions import ALL, QUESTION
-from ..._data.rows import NOBODY
+from ..._data.rows import NOBODY, ROW
 from ..._kinds import CLASS_KINDS, COLUMNS, DEFAULT_KIND
 from ..marks import marks_label
 from ..plan import Plan
@@ -66,6 +66,18 @@ def by_names(view: View) -> Plan | None:
         if are_batches or (view.are_people(group) and view.agreement_in_rows(group).kappa >= 0):
             return None
     return with_answers(view, *key)
+
+
+def training_set(view: View) -> Plan | None:
+    """One label for each row and no worker: the tasks' content is all that can check them."""
+    label, given = view.chosen or view.documented(names.LABEL), view.options
+    if len(label) != 1 or given.worker_col or view.table.owner or view.level:
+        return None
+    if not (given.has_tasks or view.documented(names.TEXT)):
+        return None
+    ids = [i for i in view.documented([*names.TASK, "id", "idx"]) if not view.n_repeats(i)]
+    task = view.given("task_col") or ids[:1] or [view.place(ROW)]
+    return view.plan("long", task_col=task, worker_col=NOBODY, label_col=label[0])
 
 
 def long(view: View, marks: Places = ()) -> Plan | None:

@@ -55,7 +55,13 @@ def fit_default(crowd: AnyCrowd, engine: Engine, settings: Settings) -> Estimate
     estimate, steps = _before_gold(guided, engine, settings)
     if guided.n_gold or taught or trusted.any():
         estimate, steps = _with_gold(crowd, guided, engine, settings, taught, estimate, steps)
-    estimate.details.pop("without_content", None)
+    if (plain := estimate.details.pop("without_content", None)) is not None:
+        from .side import n_changed
+
+        if n := crowd.total(n_changed, estimate.posterior, plain):
+            estimate.notes.append(
+                f"the content changed {counted(n, 'label')}; --judged lists the answers in doubt"
+            )
     estimate.description = f"auto: {'; '.join(steps)}"
     return estimate
 
@@ -83,11 +89,13 @@ def _with_gold(
             estimate, steps = _before_gold(unguided, engine, settings)
             estimate.picked = why
 
-    if "without_content" in estimate.details and not estimate.picked:
+    if "without_content" in estimate.details:
         from .side import judged_by_gold
 
         plain = estimate.details["without_content"]
-        estimate.posterior, doubt = judged_by_gold(guided, estimate.posterior, plain)
+        estimate.posterior, doubt = judged_by_gold(
+            guided, estimate.posterior, plain, bool(estimate.picked)
+        )
         steps += ["found that the content misleads"] if doubt else []
 
     posterior = uncorrected = estimate.posterior

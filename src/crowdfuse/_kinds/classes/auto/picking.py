@@ -20,10 +20,11 @@ from ..inference.votes import (
     confidence_of,
     gold_record,
     is_right,
+    support_of,
     vote_shares,
 )
 
-CORRECTIONS = "nearly all ones that the answers get wrong"
+CORRECTIONS = "nearly all ones whose results were wrong"
 BY_CLASS = "of other classes than the rest"
 CONTRADICTING = 0.75  # of the gold
 LEAST_WITNESSED, _DISSENTING = 10, 2 / 3  # answers of a witness, and the share of them
@@ -96,12 +97,22 @@ def _unusual(crowd: AnyCrowd, posterior: PerTask, sums: _Sums, least_error: floa
     for sureness in (confidence, beside_gold(crowd, crowd.each(_vote_confidence))[0]):
         if not -Z < (z := rank_score(sureness, known) * scale**0.5) < _EASY_Z:
             return EASY if z > 0 else DOUBTFUL
+    # The likeliest label errors have results that are sure, and that no worker gave.
+    overturned = beside_gold(crowd, crowd.each(_is_overturned, posterior))[0]
+    if rare((~overturned[known]).sum(), 1 - overturned.mean()) < LEVEL / 2:
+        return DOUBTFUL
     # Mistakes gather among the least sure tasks, where a few too many hardly move the mean rank.
     usual = gathered_rows(crowd, confidences, task_sample(crowd))
     cut = np.quantile(usual, 1 - usual.mean()) + TIE
     if rare((confidence[known] > cut).sum(), (usual > cut).mean()) < LEVEL:
         return DOUBTFUL
     return EASY if rare(sums.n_wrong, least_error) < LEVEL else ""
+
+
+def _is_overturned(crowd: Crowd, posterior: Floats) -> Array:
+    if is_multi_label(crowd):
+        return np.zeros(crowd.n_tasks, bool)
+    return support_of(crowd, best_class(posterior)[0]) == 0
 
 
 def _vote_confidence(crowd: Crowd) -> Floats:

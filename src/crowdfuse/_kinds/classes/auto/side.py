@@ -8,20 +8,27 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ...._base.types import Floats
+from ...._base.types import Floats, Mask
 from ...._core.chunks import PerTask
 from ...._core.crowd import AnyCrowd, Crowd, SideData, WorkerFeatures, gathered_rows, task_sample
 from ...._core.engine import Engine
-from ..content.lone import LIFT, careful_shares, lone_likelihoods, with_lone_answers
+from ..content.lone import (
+    LIFT,
+    as_careful_as_may_be,
+    careful_shares,
+    lone_likelihoods,
+    with_lone_answers,
+)
 from ..content.prior import Beliefs, Opinion, content_of, is_promising, learned, lifts, weighed
-from ..inference.crowds import gathered, gold_of
+from ..inference.crowds import gathered, gold_of, is_multi_label
 from ..inference.links import expit, softmax
 from ..inference.rows import Table, class_mass
-from ..inference.votes import is_right, n_lone
+from ..inference.votes import best_class, best_labels, confidence_of, is_right, n_lone
 from .confusions import Fit
 
 _SIDE_WEIGHT, _SIDE_EFFECT = 0.8, 0.2  # of `matching`, if side data moves its log-odds this much
@@ -32,6 +39,8 @@ _SET_LIFT = 0.7  # the power of a label's lift, as the workers read the same con
 # The prior log-odds that content misleads, and what each label that it spoils adds to them.
 _MISLEADING, _CHANGE_WORTH = -2.0, 1.1
 _UNEVEN = 0.1  # the spread of the workers' care from which the regressions are fitted again
+_CARELESS_EVIDENCE = 2.5  # in log-likelihood, before lone answers are taken to be often wrong
+_FEW_TASKS = 10  # for each class, at which a guess from the content counts half
 _UNTEMPERED = 1.6  # the power that undoes most of the posterior's tempering
 
 
@@ -47,7 +56,7 @@ def with_content(
     shares, n_alone = (mass + 1) / (mass + 1).sum(), crowd.total(n_lone)
     careful = careful_shares(crowd, fit.accuracy, shares, known)
 
-    def beliefs(tasks: PerTask) -> Beliefs:
+    def beliefs(tasks: PerTask, careful: Floats = careful) -> Beliefs:
         sample, belief = gathered(crowd, tasks), gathered_rows(crowd, posterior, tasks)
         likelihood, lone = (belief / shares) ** _UNTEMPERED, sample.task_sizes == 1
         likelihood[lone] = lone_likelihoods(sample, careful, shares)
@@ -56,21 +65,32 @@ def with_content(
 
     if not is_promising(crowd, content, beliefs) or not (found := learned(crowd, content, beliefs)):
         return None
+    are_careful = False
     if (
         2 * n_alone > crowd.n_tasks
     ):  # the content shows who is careless, and their answers teach less
-        careful = careful_shares(
-            gathered(crowd, found.tasks), fit.accuracy, shares, known, found.lift()
+        sample, (opinion, tasks, scores, _) = gathered(crowd, found.tasks), found
+        careful = careful_shares(sample, fit.accuracy, shares, known, found.lift())
+        best = as_careful_as_may_be(sample, careful, found.lift(), shares)
+        # Careful workers and vague content explain the answers much as careless ones and clear content do.
+        ways = [
+            weighed(opinion.regressions, tasks, scores, beliefs(tasks, own)) or found
+            for own in (careful, best)
+        ]
+        are_careful = (
+            known < 0.5
+            and ways[0].gain < ways[1].gain + _CARELESS_EVIDENCE
+            and (best > careful).any()
         )
+        careful, found = (best, ways[1]) if are_careful else (careful, ways[0])
         if np.cov(careful, aweights=crowd.worker_sizes, ddof=0) > _UNEVEN**2:
-            found = learned(crowd, content, beliefs) or found
-        else:
-            found = weighed(found.opinion.regressions, *found[1:], beliefs(found.tasks)) or found
+            found = learned(crowd, content, partial(beliefs, careful=careful)) or found
     lift = lifts(crowd, content, found)
     if n_alone < crowd.n_tasks:
         fit = refit(lift)
     if n_alone:
-        careful = careful_shares(crowd, fit.accuracy, shares, known, lift)
+        if not are_careful:
+            careful = careful_shares(crowd, fit.accuracy, shares, known, lift)
         fit = fit._replace(
             posterior=crowd.each(with_lone_answers, fit.posterior, lift, careful, shares, known)
         )
@@ -102,13 +122,19 @@ def _with_lifts(_: Crowd, logit: Floats, lift: Floats) -> Floats:
     return logit + _SET_LIFT * np.log(lift[:, :, 1] / lift[:, :, 0])
 
 
-def judged_by_gold(crowd: AnyCrowd, posterior: PerTask, plain: PerTask) -> tuple[PerTask, float]:
+def judged_by_gold(
+    crowd: AnyCrowd, posterior: PerTask, plain: PerTask, picked: bool
+) -> tuple[PerTask, float]:
     """(the mixture of the posteriors with and without the content, the weight of the second)
 
     Content that fools the workers looks just like content that helps them. Random gold tells the two
-    apart, on the tasks where the content changed a label.
+    apart, on the tasks where the content changed a label. Picked gold may hold only the spoiled ones, so
+    then every surer change that nobody checked counts as mended.
     """
     mended, spoiled = crowd.total(_changes, posterior, plain)
+    if picked and spoiled:
+        sureness, checked = map(np.concatenate, crowd.total(_changed, posterior, plain))
+        mended += 2 * np.sum(sureness[~checked] > np.median(sureness[checked]))
     weight = float(expit(_MISLEADING + _CHANGE_WORTH * (spoiled - mended)))
     if weight < 0.5:
         return posterior, 0.0
@@ -122,13 +148,25 @@ def _changes(crowd: Crowd, posterior: Table, plain: Table) -> Floats:
     return np.array([np.sum(first & ~second), np.sum(second & ~first)], float)
 
 
+def _changed(crowd: Crowd, posterior: Table, plain: Table) -> tuple[list[Floats], list[Mask]]:
+    """For the tasks whose label the content changed: the confidence, and whether they have gold."""
+    rows, multi = np.asarray(posterior), is_multi_label(crowd)
+    changed = ~is_right(rows, best_labels(plain)[0] if multi else best_class(plain)[0])
+    return [confidence_of(rows[changed], multi)], [crowd.has_gold[changed]]
+
+
+def n_changed(crowd: Crowd, posterior: Table, plain: Table) -> int:
+    return int(np.count_nonzero(~_changed(crowd, posterior, plain)[1][0]))
+
+
 def _towards(_: Crowd, posterior: Table, plain: Table, weight: float) -> Floats:
     return (1 - weight) * np.asarray(posterior) + weight * np.asarray(plain)
 
 
 def guessed(side: SideData, opinion: Opinion) -> Floats:
     """(n_tasks, n_questions, n_classes) from the content alone."""
-    logits = np.log(opinion.shares) + LIFT * np.log(opinion.prior_of(side) / opinion.shares)
+    power = LIFT * opinion.n_tasks / (opinion.n_tasks + _FEW_TASKS * opinion.shares.shape[1])
+    logits = np.log(opinion.shares) + power * np.log(opinion.prior_of(side) / opinion.shares)
     return softmax(logits.reshape(-1, logits.shape[2])).reshape(logits.shape)
 
 

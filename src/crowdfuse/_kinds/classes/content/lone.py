@@ -41,6 +41,12 @@ def careful_shares(
     return expit(odds)
 
 
+def as_careful_as_may_be(crowd: AnyCrowd, careful: Floats, lift: PerTask, shares: Floats) -> Floats:
+    """With the carelessness scaled down to what the surest content bears out."""
+    most = expit(-np.array([_least_odds(crowd, lift, shares)]))[0]
+    return 1 - (1 - careful) * min(most / np.average(1 - careful, weights=crowd.worker_sizes), 1)
+
+
 def _least_odds(crowd: AnyCrowd, lift: PerTask, shares: Floats) -> float:
     """Workers are careless no more often than they go against the content where that is surest.
 

@@ -44,6 +44,7 @@ class Opinion(NamedTuple):
     shares: Floats  # as `bias`
     idle: Floats  # (n_questions, 1) e
     helped: Mask  # (n_questions,)
+    n_tasks: int  # that it learned from
 
     def prior(self, scores: list[Floats]) -> Floats:
         """(n_tasks, n_questions, n_classes)"""
@@ -81,6 +82,7 @@ class Learned(NamedTuple):
     opinion: Opinion
     tasks: PerTask  # the mask of those that it learned from
     scores: list[Floats]  # theirs by each regression, each made without its own task
+    gain: float  # in log-likelihood
 
     def lift(self) -> Floats:
         return self.opinion.prior(self.scores) / self.opinion.shares
@@ -131,8 +133,8 @@ def weighed(
         return None
     weights = (found[:, :-1] * helped[:, None]).T / spread[:, 0, :, 0]
     logits = _by_question(sum(map(np.multiply, weights, scores), np.zeros(1)), shares.shape)
-    opinion = Opinion(models, weights, _bias(logits, shares), shares, found[:, -1:], helped)
-    return Learned(opinion, tasks, scores)
+    opinion = Opinion(models, weights, _bias(logits, shares), shares, found[:, -1:], helped, n)
+    return Learned(opinion, tasks, scores, gains @ helped)
 
 
 def content_of(crowd: AnyCrowd, content: PerTask, tasks: PerTask | None) -> SideData:
