@@ -10,7 +10,7 @@ nav:
   - Each kind of answer:
       [kinds.md, label-sets.md, numbers.md, comparisons.md, text.md, spans.md, boxes.md, masks.md, rankings.md, questions.md]
   - Training sets: [label-errors.md]
-  - Model judges: [judges.md]
+  - Model judges: [judges.md, systems.md]
   - The weekly loop: [workers.md, paying.md, relabelling.md, next-batch.md]
   - Large data: [large-data.md]
   - Methods: [methods.md, auto.md, ml-jmf.md, matching.md, figures.md, papers.md, data.md]

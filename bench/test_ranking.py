@@ -1,4 +1,4 @@
-"""The plain Bradley-Terry fit beside evalica's, from one pandas frame with text ids to scores."""
+"""Our ranking with intervals beside evalica's fit without any, from a pandas frame with text ids."""
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ from bench.ranking import duels
 
 
 @pytest.mark.parametrize("side", ["crowdfuse", "evalica"])
-@pytest.mark.parametrize("n_items", [100, 5000])
+@pytest.mark.parametrize("n_items", [100, 1000])
 def test_bradley_terry(timed, size, n_items, side):
     import evalica
 
@@ -18,7 +18,7 @@ def test_bradley_terry(timed, size, n_items, side):
     frame = pd.DataFrame(duels(0, n_items, n)[1]).drop(columns="worker").astype(str)
     winners = [(evalica.Winner.Y, evalica.Winner.X)[won] for won in frame.label == frame.left]
     fits = {
-        "crowdfuse": lambda: cf.BradleyTerry().fit(frame).result_.items["score"],
+        "crowdfuse": lambda: cf.rank(frame).intervals()["low"],
         "evalica": lambda: evalica.bradley_terry(frame.left, frame.right, winners).scores,
     }
     title = f"Bradley-Terry, {n:,} comparisons of {n_items:,} items"

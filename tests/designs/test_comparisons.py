@@ -38,7 +38,7 @@ def test_the_defaults_keep_up_with_the_share_of_wins(design):
     for seed in range(12 if DESIGNS[design].get("n_items", 10) <= 10 else 3):
         made = job(seed, **DESIGNS[design])
         answers, plain = cf.read(made.table()), pairs_in_order(made.score, win_share(made))
-        tables = cf.rank(answers).items, cf.aggregate(answers).tasks
+        tables = cf.rank(answers).items, cf.aggregate(made._replace(prompt=None).table()).tasks
         gains.append([pairs_in_order(made.score, by_item(made, own)) - plain for own in tables])
     assert np.mean(gains, axis=0).min() > -0.025
 

@@ -24,7 +24,11 @@ def gain(design, each, checked=1.0, n_gold=0):
         job = job.where(
             (np.arange(len(job.task)) % each == 0) | (job.task < checked * len(job.truth))
         )
-        gold = {"task": np.arange(n_gold), "label": job.truth[:n_gold], "sample": ["random"] * n_gold}
+        gold = {
+            "task": np.arange(n_gold),
+            "label": job.truth[:n_gold],
+            "sample": ["random"] * n_gold,
+        }
         options = {"gold": gold} if n_gold else {}
         gains.append(
             accuracy(job, fitted(job, content, **options)) - accuracy(job, fitted(job, **options))

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import crowdfuse as cf
-from tests.helpers import crowd, dense
+from tests.helpers import ROOT, crowd, dense
 
 krippendorff = pytest.importorskip("krippendorff")
 
@@ -94,3 +94,9 @@ def test_pairs_are_the_same_in_blocks_and_too_many_are_refused(monkeypatch):
     crowded = (np.zeros(5000, int), np.arange(5000), np.arange(5000) % 2)
     with pytest.raises(cf.InputError, match=r"12,497,500 pairs of workers.*leave out --pairs"):
         cf.agreement(crowded, pairs=True)
+
+
+@pytest.mark.filterwarnings("ignore::crowdfuse.InputWarning")
+def test_python_reads_measurements_as_the_command_does():
+    path = ROOT / "examples/heights.csv"
+    assert cf.agreement(path).interval_alpha == cf.agreement(path, kind="number").alpha

@@ -17,7 +17,7 @@ from .._core.chunks import PerTask
 from .._core.crowd import AnyCrowd, Crowd
 from .._core.engine import Engine, running, threads
 from .._core.estimator import Estimate, Method, Settings
-from .._data.abilities import HasClasses, HasOneClass, TakesRadius, able
+from .._data.abilities import HasClasses, HasOneClass, TakesRadius, TakesTrust, able
 from .._data.answers import Answers, AnyAnswers, BaseAnswers, PartitionedAnswers
 from .._data.naming import groups_named, workers_named
 from .._files.provenance import sources_of
@@ -185,7 +185,7 @@ class Aggregator(Method):
         with threads(self.n_threads), stage("reading", self.progress):
             only_classes = model is not None or self._takes_only_classes
             answers = read_with(
-                source, options, CLASS_KINDS if only_classes else (), tasks is not None
+                source, options, CLASS_KINDS if only_classes else (), has_tasks=tasks is not None
             )
         if answers._crowd.unnamed and self._judges_workers:
             others = _names(lambda m: not m._judges_workers and takes(m, answers.kind))
@@ -268,7 +268,7 @@ class Auto(Aggregator):
         if self.radius is not None:
             able(kind, TakesRadius, "a radius")
         if self.trusted is not None or self.group:
-            if crowd.unnamed or not isinstance(kind, HasClasses):
+            if crowd.unnamed or not isinstance(kind, TakesTrust):
                 whose = "answers without workers" if crowd.unnamed else f"{kind.title} answers"
                 raise InputError(f"--trusted and --group do not apply to {whose}")
             ids = answers.worker_ids

@@ -16,7 +16,7 @@ from .._base.notebook import displayed
 from .._base.types import Array
 from .._core.crowd import Crowd
 from .._core.reliability import cohen, distinct_keys, wilson_interval
-from .._data.abilities import Estimable, able
+from .._data.abilities import Estimable, HasOutcomes, able
 from .._data.answers import AnyAnswers
 from .._data.findings import Agreement
 from .._data.questions import Questions
@@ -54,7 +54,7 @@ def agreement(
     """
     if not isinstance(level, Real) or not 0 < level < 1:
         raise InputError(f"level must be between 0 and 1, such as 0.9, not {shown(level)}")
-    answers = read_each(answers, reading_options(reading), order is None)
+    answers = read_each(answers, reading_options(reading), ordered=order is not None)
     if isinstance(answers, Questions):
         orders = answers._orders(order)
         return answers._each(
@@ -69,12 +69,17 @@ def agreement(
 def plain_answers(answers: AnyAnswers, purpose: str) -> tuple[Array, Array, Array]:
     """Each task's number of answers; each answer's worker, and its class (int) or number (float)."""
     crowd, kind = answers._crowd, answers._kind
-    if kind.scalar_field is None:
-        raise InputError(f"{purpose} needs single labels or numbers, not {kind.title} answers")
+    field = kind.scalar_field
+    if isinstance(kind, HasOutcomes):
+        crowd, field = crowd.changed(kind.as_outcomes), "label"
+    if field is None:
+        raise InputError(
+            f"{purpose} needs single labels, numbers or comparisons, not {kind.title} answers"
+        )
     if crowd.unnamed:
         raise InputError(f"{purpose} needs to know who gave each answer")
     sizes, worker, value = (
-        crowd.gather(crowd.each(_column, name)) for name in ("sizes", "worker", kind.scalar_field)
+        crowd.gather(crowd.each(_column, name)) for name in ("sizes", "worker", field)
     )
     return sizes, worker, value
 

@@ -64,7 +64,7 @@ def compare(
     if methods is not None:
         methods = methods.split(",") if isinstance(methods, str) else list(methods)
     reading = reading_options(reading | {"label_sep": label_sep})
-    answers = read_each(answers, reading, order is None)
+    answers = read_each(answers, reading, ordered=order is not None)
     if isinstance(answers, Questions):
         names, column = list(answers), reading.get("question_col")
         each = {"tasks": own_tasks(tasks, names), "order": answers._orders(order)}

@@ -12,6 +12,7 @@ from .._base.lazy import pa, special
 from .._base.notebook import displayed
 from .._base.types import Array, Floats, Mask
 from .._core.reliability import effective_sample_size, wilson_interval
+from .._data.abilities import HasOutcomes
 from .._data.naming import workers_named
 from .._data.questions import Questions, stacked
 from .agreement import plain_answers
@@ -28,7 +29,7 @@ def judge(
     """Can each candidate, such as a language model, replace the reference workers?
 
     Args:
-        answers: single labels or numbers: an `Answers`, or whatever `read` takes, with its options.
+        answers: single labels, numbers or comparisons: an `Answers`, or whatever `read` takes.
         candidate: the workers to test, as a list or with commas; `*` is a wildcard.
         reference: the workers whom they would replace.
         epsilon: how far a candidate may trail a worker, as a share of tasks, for being cheaper.
@@ -55,14 +56,14 @@ def judge(
     if not tested.any() or people.sum() < 2:
         raise InputError("judge needs a candidate and at least two reference workers")
     usable = people[worker] & (np.bincount(task, people[worker])[task] > 1)
-    rows = []
+    rows, classes = [], [] if isinstance(answers._kind, HasOutcomes) else answers.classes
     for code in np.flatnonzero(tested):
         own, given = worker == code, np.zeros(len(sizes), value.dtype)
         given[task[own]] = value[own]
         keep = usable & (np.bincount(task, own)[task] > 0)
         shared = np.unique(task[keep], return_inverse=True)[1]
         panel = shared, worker[keep], value[keep], given[task[keep]]
-        row = _figures(*panel, epsilon, answers.classes) if keep.any() else {"n_workers": 0}
+        row = _figures(*panel, epsilon, classes) if keep.any() else {"n_workers": 0}
         rows.append({"worker": ids[code].as_py(), **row})
     needs = f"{_LEAST_TASKS} tasks with the candidate and another reference worker"
     if not any(row["n_workers"] for row in rows):
@@ -94,7 +95,7 @@ def _figures(
         squares = (x - (np.bincount(task, x) / size)[task]) ** 2
         to_others = 2 * squares * (size / (size - 1))[task]
     else:
-        cell = np.unique(task * len(classes) + theirs, return_inverse=True)[1]
+        cell = np.unique(task * (int(theirs.max()) + 1) + theirs, return_inverse=True)[1]
         equal, to_own = np.bincount(cell)[cell] - 1, own == theirs
         lead = np.bincount(task, to_own)[task] - to_own - equal
         to_others = equal / (size[task] - 1)

@@ -202,8 +202,7 @@ order_option = click.option(
     "--order", metavar="A,B,C", callback=_names, help="The classes of an ordered scale, in order."
 )
 
-auto_options = options(
-    order_option,
+trust_options = options(
     list_option("--trusted", "Workers to believe; * is a wildcard."),
     click.option(
         "--group",
@@ -212,8 +211,8 @@ auto_options = options(
         callback=lambda _, __, groups: groups or None,
         help="Workers who may err together, such as one model's prompts. May be repeated.",
     ),
-    radius_option,
 )
+auto_options = options(order_option, trust_options, radius_option)
 
 
 def output_options(what: str) -> Callable[[F], F]:

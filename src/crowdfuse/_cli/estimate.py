@@ -55,8 +55,7 @@ def command(
         raise InputError("--draw samples all tasks alike, and takes no --by")
     if by is not None and not options["tasks"] and (len(files) > 1 or not files[0].is_file()):
         raise InputError("--by needs --tasks: a table with the column task and that column")
-    groups = None if by is None else groups_of(options["tasks"] or files[0], by)
-    if groups:
+    if by is not None:
         fit.side["tasks"] = None
     if fit.is_several:
         results = fit.run_each()
@@ -73,6 +72,7 @@ def command(
         return
     if not answers._crowd.n_gold:
         raise InputError(NO_GOLD)
+    groups = None if by is None else groups_of(options["tasks"] or files[0], by, answers)
     result = fit.estimator.fit(answers, **fit.side, model=fit.saved_model).result_
     table, notes = result._estimates(level, groups)
     say("\n".join([f"{result.answers}", f"method: {result.description}", *notes]))

@@ -1,39 +1,49 @@
 """`crowdfuse rank`"""
 
 import sys
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 import click
 
-from .._api.catalogue import RANKERS, load
-from .._data.answers import Answers
-from .._read.read import read_with
-from .._result.report.ranking import page
+from .._api.catalogue import RANKERS
+from .._api.rank import ranked, ranker, read_to_rank
+from .._base.errors import shown
+from .._base.lazy import pa
+from .._data.questions import stacked
+from .._result.ranking import Ranking
+from .._result.report.ranking import MOST_PAIRED, Board, page
 from .common import (
     Outputs,
     answer_files,
     file_option,
+    name_option,
+    order_option,
     output_options,
     parse_settings,
     reading_options,
     say_read,
     threads_option,
+    trust_options,
 )
 from .pages import Command, say
 
-# The reading options that mean nothing for comparisons.
+# The reading options that mean nothing for a ranking.
 _UNUSED = {
-    *("question_col", "worker_cols", "kind", "repeats", "proba_cols", "confidence_col"),
+    *("kind", "proba_cols", "confidence_col"),
     *("multi_label", "label_sep", "unticked", "classes", "answer_cols", "vote_col"),
-    *("ignore_gold", "ignore_text"),
+    "ignore_text",
 }
 
 
-@click.command("rank", cls=Command)
+@click.command("rank", cls=Command, first="gold trusted")
 @answer_files
 @output_options("the items, best first,")
+@file_option("--differences", "Write a row for each pair here, with its difference.")
+@name_option("--system-col", "Rank the values of this column by their scores.")
+@file_option("--gold", "The people's verdict on some prompts.")
+@order_option
+@trust_options
 @click.option(
     "--method",
     type=click.Choice(list(RANKERS)),
@@ -58,6 +68,12 @@ def command(
     files: tuple[Path, ...],
     output: Path | None,
     exact: bool,
+    differences: Path | None,
+    system_col: str | None,
+    gold: Path | None,
+    order: list[str] | None,
+    trusted: str | None,
+    group: tuple[str, ...] | None,
     method: str,
     elo: bool,
     workers: Path | None,
@@ -67,28 +83,48 @@ def command(
     threads: int | None,
     **reading: Any,
 ) -> None:
-    """Rank items from comparisons of two, with 90% intervals.
+    """Rank systems or items, and say which are truly apart.
 
-    FILE has the columns left, right and label; model_a, model_b and winner; or chosen and rejected.
-    The winner is an item, a side or a tie. Columns of workers, prompts (--task-col) and counts are
-    optional.
+    FILE compares two at a time (left, right, label), scores the systems of --system-col on some prompts,
+    or is a log of Inspect, promptfoo, FastChat or AlpacaEval.
 
     \b
     Example:
       crowdfuse rank votes.csv -o ranking.csv
+      crowdfuse rank scores.csv --system-col model --differences pairs.csv
     """
-    outputs = Outputs(output, [workers], [*files, reading["map"]], exact, [report], figures="all")
-    model = load(RANKERS[method])(n_threads=threads, progress=sys.stderr.isatty())
-    model.set_params(**parse_settings(settings))
-    answers = read_with(files, reading | {"kind": "pairs"})
-    assert isinstance(answers, Answers)
+    outputs = Outputs(
+        output,
+        [workers, differences],
+        [*files, gold, reading["map"]],
+        exact,
+        [report],
+        figures="all",
+    )
+    model = ranker(
+        method, {"n_threads": threads, "progress": sys.stderr.isatty()} | parse_settings(settings)
+    )
+    answers = read_to_rank(files, reading, system_col, order, gold)
     say_read(answers)
-    ranking = model.fit(answers).result_
-    if (method := ranking._evidence.about.method) != model.name:
-        say(method)
-    items, judges = ranking.intervals(elo=elo), cache(ranking.judges)
-    outputs.add(report, lambda: page(ranking._evidence.about, items, judges(), elo, title))
-    outputs.write(items, (workers, judges))
+    found = ranked(model, answers, reading, gold, trusted, group)
+    each = {"": found} if isinstance(found, Ranking) else found
+    boards = {}
+    for name, own in each.items():
+        pairs = own.differences(elo=elo) if differences or len(own.items) <= MOST_PAIRED else None
+        judges = own.judges() if workers or report else own.workers
+        about = own._evidence.about
+        boards[name] = board = Board(about, own.intervals(elo=elo), judges, pairs, elo)
+        lines = [about.method] * (about.method != model.name) + [about.verdict, *board.decision()]
+        say("\n".join(f"question {shown(name)}: " * bool(name) + line for line in lines))
+
+    def table(name: str) -> pa.Table:
+        tables = {question: getattr(own, name) for question, own in boards.items()}
+        return tables[""] if "" in tables else stacked(tables)
+
+    outputs.add(report, lambda: page(boards, title))
+    outputs.write(
+        table("items"), (workers, lambda: table("judges")), (differences, lambda: table("pairs"))
+    )
 
 
 command.params = [param for param in command.params if param.name not in _UNUSED]

@@ -29,6 +29,9 @@ from .chunks import Parts, PerTask, Tally
 
 R = TypeVar("R")
 
+# Optional fields of comparisons: the left item's share of the win; whether its response is the longer (1) or
+# the shorter (-1); and, where a task is a prompt with its pair, whether the pair's first stands on the right.
+SHARE, LONGER, SWAPPED = "left_share", "longer", "swapped"
 NO_GOLD = -1
 _RUN = 2**18  # answers
 _MOST_SAMPLED = 2**16  # tasks

@@ -34,8 +34,29 @@ def able(kind: Kind, ability: type[A], purpose: str) -> A:
     return kind
 
 
-class HasClasses(Ability):
-    """A posterior is the probability of each class, and `auto` takes trusted workers and groups."""
+class TakesTrust(Ability):
+    """`auto` uses `Settings.trusted` and `Settings.groups`."""
+
+    offered_by = "labels, label sets, numbers or comparisons"
+
+
+class HasOutcomes(Ability):
+    """A worker's answers to a task come down to one of a few outcomes, which have no names."""
+
+    def as_outcomes(self, crowd: Crowd) -> Crowd:
+        """With one answer for each task and worker, whose field `label` is its outcome."""
+        raise NotImplementedError
+
+
+class TakesWinners(Ability):
+    """Gold names a task's winner among its own items."""
+
+    def with_winners(self, answers: AnyAnswers, tasks: pa.Array, winners: pa.Array) -> AnyAnswers:
+        raise NotImplementedError
+
+
+class HasClasses(TakesTrust):
+    """A posterior is the probability of each class."""
 
     offered_by = "labels or label sets"
 
@@ -160,7 +181,9 @@ class HasParts(Ability):
 class Exportable(Ability):
     """Results have a format that training tools read."""
 
-    offered_by = "label sets, spans, boxes, points or masks"
+    offered_by = (
+        "label sets, spans, shapes, masks, or comparisons with prompts (--kind pairs, --task-col)"
+    )
     suffixes: tuple[str, ...] = (".json",)  # of the file's name
 
     def exported(self, answers: AnyAnswers, estimate: Estimate) -> Content:

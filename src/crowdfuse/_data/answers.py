@@ -53,7 +53,7 @@ class BaseAnswers:
     @property
     def kind(self) -> str:
         """The kind of answer, such as "label", "labels" or "number"."""
-        return self._crowd.kind
+        return self._kind.name
 
     @property
     def multi_label(self) -> bool:
@@ -315,6 +315,7 @@ class Codec:
 
     classes: pa.Array  # what the values' codes name, if they have any
     takes_probabilities: bool = False
+    pools: bool = False  # whether it takes a worker's samples, even without probabilities
 
     def encode(self, block: Block) -> Mapping[str, Any]:
         """Arrays of numbers, or of lists of them, with a row for each of the block's.
@@ -326,6 +327,10 @@ class Codec:
     def crowd(self, grouper: Grouper, rows: pa.Table) -> Crowd:
         """From the encoded rows of some whole tasks."""
         raise NotImplementedError
+
+    def task_ids(self, ids: pa.Array) -> pa.Array:
+        """The final form of the ids that the rows came with."""
+        return ids
 
     def reconsidered(self, repeats: Repeats, total: Callable[..., Any], notes: list[str]) -> Codec:
         """Another codec, if all the crowds show that the rows mean something else. It is asked in turn.

@@ -92,9 +92,9 @@ class Grouper:
         answers = self.latest_rows(filled)
         return answers, answers.row, np.arange(len(answers.row), dtype=np.int32)
 
-    def every_row(self) -> Grouped:
+    def every_row(self, filled: Mask | None = None) -> Grouped:
         """A row is an answer, and a worker may give a task several."""
-        rows = self._sort(None)
+        rows = self._sort(filled)
         return self._grouped(rows.start, rows.worker, rows.row)
 
     def crowd(self, kind: str, answers: Grouped, values: Values, n_classes: int) -> Crowd:

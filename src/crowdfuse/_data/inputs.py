@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 from urllib.parse import unquote
@@ -23,6 +23,8 @@ PLACE = "\0place"  # for predictions: the id in Label Studio of a task that the 
 # Only where inputs stand beside answers: the task's one worker, or else SEVERAL.
 WHO, SEVERAL = "\0who", "\0"
 ITEM = "\0item {}"  # for a field of a kind whose answer is a choice among the task's inputs
+SYSTEM, RESPONSES = "\0system", ("\0first", "\0second")  # of a task, for `rank` and for preferences
+PAIR_DIGITS = 12  # that follow a prompt and " #" in the id of one of its pairs
 LINK, SENTENCE = r"(?i)^https?://\S+$", r"\pL\S* +\S"
 ORIGINAL = "crowdfuse_task"
 FOUR_BYTES = re.compile("[\U00010000-\U0010ffff]")
@@ -66,6 +68,9 @@ class Inputs:
             self.keys | other.keys,
             control,
         )
+
+    def renamed(self, new_ids: Callable[[pa.Array], pa.Array]) -> Inputs:
+        return replace(self, parts=tuple((new_ids(ids), own) for ids, own in self.parts))
 
     def chosen(self, names: Iterable[str]) -> list[str]:
         names = list(names)
@@ -179,6 +184,11 @@ def with_inputs(table: pa.Table, inputs: Inputs) -> pa.Table:
             name = f"input_{name}"
         table = table.append_column(name, column)
     return table
+
+
+def without_pair(ids: Any) -> Any:
+    """The prompts of tasks that are a prompt with its pair."""
+    return pc.replace_substring_regex(as_text(ids), rf" #[0-9a-f]{{{PAIR_DIGITS}}}$", "")
 
 
 def mostly(cells: pa.Array, pattern: str) -> bool:

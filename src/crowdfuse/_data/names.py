@@ -41,7 +41,7 @@ TASKS = ("tasks", "items")  # of a list
 OTHER_WORKERS = ("model", "model_name", "llm", "username", "email", "name")
 DRAWS = [  # of a column that numbers a model's several answers to a task
     f"{word}{end}"
-    for word in ("sample", "run", "seed", "repeat", "repetition", "rep", "draw", "trial")
+    for word in ("sample", "run", "seed", "repeat", "repetition", "rep", "draw", "trial", "epoch")
     for end in ("", "_id", "_idx", "_index", "_no", "_number")
 ]
 TOTALS = (

@@ -13,13 +13,20 @@ from .account import Origin
 from .inputs import Inputs
 
 UNNAMED = "(unnamed {})"  # stands for the worker of a task's nth answer, where the data names none
+ANYONE = "anyone"  # made every comparison of a table without workers
 # Columns that every table has: parts of its file's path, the row's number, and no worker at all.
 FILE, FOLDER, PATH, ROW, NOBODY = "@file", "@folder", "@path", "@row", "@none"
+LOG = "@log"  # only the table of a tool's log has this column
 MARK = "@item"  # only the table of a folder of marks has this column
 CONFIDENCE, PROBABILITY = "confidence", "probability of "  # in `Rows.numbers`; a class follows
 # In `Rows.numbers` of a kind without a task column: how many answers a row stands for, and the keys of
 # its prompt, of what tells it from other answers, and of its file.
 COUNT, PROMPT, IDENTITY, SOURCE = "count", "prompt", "identity", "source"
+_VERDICTS = {
+    "1": "pass passed true yes correct c",
+    "0.5": "p partial",
+    "0": "fail failed false no incorrect i n",
+}
 
 
 @dataclass(frozen=True)
@@ -58,6 +65,11 @@ class Options:
     header: int | None = None
     kinds: tuple[str, ...] = ()  # that the method takes, unless it takes all
     has_tasks: bool = False  # whether a table of the tasks' content follows
+    ranks: bool = False  # whether `rank` reads them
+    by_prompt: bool = (
+        True  # whether a comparison's task is its prompt with its pair, or the pair alone
+    )
+    system_col: str | None = None
     tidy: bool = True  # off for arrays, whose labels are neither split nor merged
 
     def allows(self, kind: str) -> bool:
@@ -66,6 +78,17 @@ class Options:
     def column_of(self, field: str) -> str | None:
         """The one that the user named for a kind's field."""
         return getattr(self, f"{field}_col", None)
+
+
+def as_scores(options: Options) -> Options:
+    """For `rank`: a task is a prompt with its system, and words such as pass and fail are numbers."""
+    system = options.system_col or ""
+    steps = {word: value for value, words in _VERDICTS.items() for word in words.split()}
+    steps |= {old: steps.get(new.lower(), new) for old, new in options.map.items()}
+    task = (*(name for name in options.task_col if name != system), system)
+    return replace(
+        options, kind="number", task_col=task, map=steps, repeats=options.repeats or "pool"
+    )
 
 
 @dataclass

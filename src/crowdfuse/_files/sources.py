@@ -9,6 +9,7 @@ import lzma
 import math
 import os
 import re
+import struct
 import sys
 import zipfile
 import zlib
@@ -23,10 +24,11 @@ from urllib.parse import unquote
 from .._base.buckets import BucketPath, in_bucket
 from .._base.errors import InputError, listed
 from .._data.rows import FILE, FOLDER, PATH
+from . import inspect_log
 
 # An archive may hold this much, plus so many times its own size.
 _UNPACKED_BASE, _UNPACKED_RATIO = 2**28, 200
-_ENDINGS = ".csv .tsv .txt .json .jsonl .ndjson .parquet .xlsx .gz .manifest .ann".split()  # noqa: SIM905
+_ENDINGS = ".csv .tsv .txt .json .jsonl .ndjson .parquet .xlsx .gz .manifest .ann .eval".split()  # noqa: SIM905
 # Files that hold one annotator's marks on one task, by their first bytes. brat's are known by their name.
 BRAT, WEBANNO, LABELME, PNG = "brat", "WebAnno TSV", "LabelMe or Pascal VOC", "PNG masks"
 _FORMS = {
@@ -61,7 +63,6 @@ _YOLO = re.compile(rb"\d+( [01]\.\d+){4}")  # a class, and a box or corners in s
 _UNSUPPORTED_ARCHIVES = {  # by a member
     "word/document.xml": "a Word document",
     "META-INF/manifest.xml": "an OpenDocument file",
-    "_journal/start.json": "a log of Inspect",
 }
 _DAMAGE = (
     OSError,
@@ -70,6 +71,7 @@ _DAMAGE = (
     RuntimeError,
     zipfile.BadZipFile,
     zlib.error,
+    struct.error,
     lzma.LZMAError,
 )
 
@@ -283,7 +285,14 @@ def _unpacked(document: Document, limit: int, depth: int = 0) -> Iterator[Docume
         inner = [replace(document, open=partial(_gunzipped, document), file=None, limit=limit)]
     elif magic.startswith(b"PK\x03\x04"):
         with _reporting(replace(document, limit=limit)):
-            archive = zipfile.ZipFile(io.BytesIO(document.read()))
+            archive = zipfile.ZipFile(io.BytesIO(data := document.read()))
+        if inspect_log.START in archive.namelist():
+            if max(member.file_size for member in archive.infolist()) > limit:
+                raise _too_large(name, limit)
+            with _reporting(replace(document, limit=limit)):
+                data = inspect_log.as_json(archive, data)
+            yield replace(document, open=partial(io.BytesIO, data), file=None, size=0)
+            return
         if sum(member.file_size for member in archive.infolist()) > limit:
             raise _too_large(name, limit)
         for member, what in _UNSUPPORTED_ARCHIVES.items():

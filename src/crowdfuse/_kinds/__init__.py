@@ -79,6 +79,7 @@ _CLASSES = {
     "points": "shapes.kind:Points",
     "spans": "spans.kind:Spans",
     "pairs": "comparisons.kind:Pairs",
+    "preferences": "comparisons.prompted:Preferences",  # pairs that have prompts
     "number": "numbers.kind:Numbers",
     "ranking": "rankings.kind:Rankings",
     "text": "texts.kind:Texts",
@@ -86,7 +87,7 @@ _CLASSES = {
 
 
 def kind_named(name: Any) -> Kind:
-    if not isinstance(name, str) or name not in COLUMNS:
+    if not isinstance(name, str) or name not in _CLASSES:
         raise unknown("kind", name, COLUMNS)
     return resolve_name(f"{__name__}.{_CLASSES[name]}")()
 

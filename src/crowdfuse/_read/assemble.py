@@ -46,6 +46,9 @@ from .shuffle import Encoder, TaskRows, whole_tasks
 # The most bytes that any step holds for a row, and for each of its classes.
 ROW_BYTES, _CLASS_BYTES = 400, 24
 LEAST_ROWS = 20_000  # of a part, as the shuffle's pieces grow with the square of the parts
+_MOST_VERDICTS = 10_000  # distinct cells, among which a judge's failures are looked for
+_FAILURE = r"(?is)((api|pars(e|ing)|judge|grader|format)[ _]?)?error(:.*)?|timeout|unparse?able"
+_VERDICT = r"(?i)yes|no|true|false|pass|fail|(in)?correct|[abci]|tie|left|right|-?[\d.]+"
 _SAMPLED_TASKS = 200  # with repeats, whose times tell corrections from the parts of one answer
 # How the names of one person's files end: _batch1, /part-2, _2025-03-01, or a download's (1).
 _BATCH = (
@@ -92,12 +95,18 @@ def assemble(
         )
     notes = list(survey.notes)
     kind = _kind_of(survey, origin, options, notes)
+    options = _without_failures(survey, kind, options, notes)
     codec = kind.codec(survey, origin, options, notes)
     stated = any(name.startswith((PROBABILITY, CONFIDENCE)) for name in survey.extras)
     if not stated and (options.proba_cols or options.confidence_col):
         raise origin.error("has no such column as --proba-cols or --confidence-col names")
-    if not codec.takes_probabilities and (stated or options.repeats == "pool"):
-        raise origin.error("--proba-cols, --confidence-col and --repeats pool need single labels")
+    if not codec.takes_probabilities and (
+        stated or (options.repeats == "pool" and not codec.pools)
+    ):
+        raise origin.error(
+            "--proba-cols and --confidence-col need single labels; --repeats pool"
+            " needs those, numbers or comparisons"
+        )
     names = _names(survey, origin, options, notes)
 
     n_runs = _n_runs(survey, origin, len(codec.classes), room)
@@ -162,14 +171,17 @@ def assemble(
             room.memory,
         )
     answers = replace(answers, _renames=options.map)
-    answers = replace(answers, _inputs=replace(survey.inputs, patterns=options.keep))
+    answers = replace(
+        answers, _inputs=replace(survey.inputs.renamed(codec.task_ids), patterns=options.keep)
+    )
     if survey.images and (images := images_by_task(survey.images, answers._answered_ids)):
         side = replace(answers._crowd.side or SideData(), images=images)
         answers = replace(answers, _crowd=replace(answers._crowd, side=side))
     if options.ignore_text:
         answers = _with_text_ignored(answers._changed(_with_text_ignored))
     if options.tidy:
-        _check(answers, left_out["repeated"], options)
+        if not options.system_col:  # one judge will do there
+            _check(answers, left_out["repeated"], options)
         codec.check(answers)
     return answers, _own_gold(survey.gold, name, names.trim_tasks) if survey.gold else None
 
@@ -209,6 +221,43 @@ def _kind_of(survey: Survey, origin: Origin, options: Options, notes: list[str])
                 readings = {kind_named(own).title: ["--kind", own] for own in (name, *CLASS_KINDS)}
                 raise Doubt(f"{origin.name}: {likeness.hint}", readings)
     return kind_named(DEFAULT_KIND)
+
+
+def _without_failures(survey: Survey, kind: Kind, options: Options, notes: list[str]) -> Options:
+    """A judge's ERROR is no answer. Among classes it must stand out, as it may be one of them."""
+    cells = survey.values("label")
+    if (
+        options.exact_labels
+        or not options.tidy
+        or options.classes is not None
+        or not is_text(cells.values)
+    ):
+        return options
+    if len(cells.values) > _MOST_VERDICTS or kind.name not in (DEFAULT_KIND, "number", "pairs"):
+        return options
+    words = dict(zip(map(str.strip, cells.values.to_pylist()), cells.counts, strict=True))
+    items = {
+        own
+        for name in ("left", "right")
+        for own in survey.values(name).values[:_MOST_VERDICTS].to_pylist()
+    }
+    failed = [
+        own
+        for own in words
+        if re.fullmatch(_FAILURE, own) and own not in options.map and own not in items
+    ]
+    others = [own for own in words if own not in failed]
+    if failed and kind.name == DEFAULT_KIND:
+        is_apart = all(re.fullmatch(_VERDICT, own) for own in others) or (
+            all(map(str.isupper, failed)) and not any(map(str.isupper, others))
+        )
+        is_few = 3 * sum(words[own] for own in failed) < cells.counts.sum()
+        failed = failed if is_apart and is_few and len(others) > 1 else []
+    if failed:
+        notes.append(
+            f"{listed(failed)} is taken as a judge's failure, and no answer (--exact-labels keeps it)"
+        )
+    return replace(options, map={**options.map, **dict.fromkeys(failed, "")})
 
 
 def _names(survey: Survey, origin: Origin, options: Options, notes: list[str]) -> _Names:
@@ -331,7 +380,7 @@ def _built_by_time(
 
 
 def _grouped(part: TaskRows, codec: Codec, grouper: Grouper) -> _Built:
-    rows, ids = part.rows, one_chunk(part.tasks["id"])
+    rows, ids = part.rows, codec.task_ids(one_chunk(part.tasks["id"]))
     crowd = codec.crowd(grouper, rows)
     account = Account("", "", len(rows), +grouper.left_out)
     answers = Answers(

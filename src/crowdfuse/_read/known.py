@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from .._base.errors import InputError, counted, listed, shown, warn
 from .._base.lazy import pa, pc
 from .._base.strings import as_text
 from .._base.types import Array, Codes, Floats, Mask
-from .._data.abilities import HasClasses, HasOneClass
+from .._data.abilities import HasClasses, HasOneClass, TakesWinners
 from .._data.account import LocatedTable, Origin
 from .._data.answers import Answers, AnyAnswers, GoldSource, Kind
 from .._data.blocks import is_among
@@ -71,9 +72,13 @@ def with_known(
     if gold is None:
         return answers
     table, n_before = _known_table(gold, "gold", answers._kind), answers._crowd.n_gold
-    known = _known(table, answers._kind, label_sep, answers)
+    table, kind = with_task_ids(table, answers), answers._kind
     try:
-        answers = _joined(answers, known, table.origin, required=True)
+        if isinstance(kind, TakesWinners):
+            answers = kind.with_winners(answers, *_winners(table))
+        else:
+            known = _known(table, kind, label_sep, answers)
+            answers = _joined(answers, known, table.origin, required=True)
     except UnansweredGoldError as error:
         if model is None:
             raise
@@ -82,6 +87,33 @@ def with_known(
     if not (n_gold := answers._crowd.n_gold):
         warn("the gold is blank for every task that was answered, so there is none")
     return replace(answers, _gold_source=_gold_source(table, n_gold, n_before))
+
+
+def with_task_ids(table: Table, answers: AnyAnswers) -> Table:
+    """With a column `task`, where the table has the columns that named the answers' tasks instead."""
+    found = [table.named(name) for name in answers.account.options.get("task_col", ())]
+    if (
+        not found
+        or any(len(own) != 1 for own in found)
+        or (len(found) == 1 and table.matching(TASK))
+    ):
+        return table
+    columns = [own[0] for own in found]
+    ids = partial(
+        pc.binary_join_element_wise, *map(table.words, columns), pa.scalar("/", pa.large_string())
+    )
+    return table.blanked(table.matching([*TASK, "id"])).with_columns({"task": ids})
+
+
+def _winners(table: Table) -> tuple[pa.Array, pa.Array]:
+    """(task, winner) of the filled rows."""
+    named = table.matching(["winner"]) or table.matching(["better", "chosen"])
+    task, winner = (
+        unguarded(table.words(i).combine_chunks())
+        for i in (task_column(table), named[0] if named else _label_column(table))
+    )
+    filled = pc.not_equal(winner, "")
+    return task.filter(filled), winner.filter(filled)
 
 
 def with_own_gold(answers: AnyAnswers, gold: LocatedTable, label_sep: str) -> AnyAnswers:
@@ -411,6 +443,12 @@ def _number_cells(table: Table, kind: Kind, beside: AnyAnswers | None) -> _Cells
 
     if kind.columns.has_task_column:
         index, words = _label_column(table), ("task", "numbers")
+        if beside is not None and beside._renames:
+            renamed = mapped(table.words(index).combine_chunks(), beside._renames)
+            table, index = (
+                table.with_columns({table.names[index]: lambda: pa.chunked_array([renamed])}),
+                len(table.names),
+            )
         numbers = _number_column(table, index, expected)
     else:
         index, words = _item_columns(table)[1], ("item", "scores")
@@ -461,7 +499,9 @@ def question_column(table: Table) -> int | None:
 
 def _label_column(table: Table) -> int:
     index = table.find("label", [*LABEL, "agg_label"])
-    if index is None and (index := table.find("label", GOLD)) is None:
+    if index is None:
+        index = table.find("label", GOLD if table.matching(GOLD) else ["score"])
+    if index is None:
         raise table.missing("label column", f". {_SEVERAL}")
     return index
 

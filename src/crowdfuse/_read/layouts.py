@@ -20,10 +20,10 @@ from .._base.types import Array, Floats
 from .._data.blocks import IMAGE_FIELDS, as_lists, is_among, joined_column
 from .._data.cells import GAP_MARKERS, NO, YES, lists_in, numbers_in
 from .._data.columns import dictionary, is_list, is_text, unguarded, without_point_zero
-from .._data.inputs import ITEM, Inputs
+from .._data.inputs import ITEM, SYSTEM, Inputs
 from .._data.names import GOLD, LABEL, SECONDS, TEXT, WORKER, plain_name
 from .._data.questions import DISPLACED, QUESTION
-from .._data.rows import NOBODY, ROW, UNNAMED, Rows
+from .._data.rows import ANYONE, NOBODY, ROW, UNNAMED, Rows
 from .._files.objects import texts
 from .._files.table import Table, repeated
 from .._kinds import COLUMNS, DEFAULT_KIND, Columns, kind_named
@@ -47,7 +47,6 @@ _MOST_VOTES, _MOST_PER_TASK = 2**27, 10**5
 _COUNT = re.compile(
     r"(?i)^(n|num|counts?|votes?|\w+_count(?:s|er)?)[_. ]+|[_. ]+(counts?|votes?|n)$"
 )
-_ANYONE = "anyone"  # made every comparison of a table without workers
 _NO_VOTE, _OTHER = 0, 2  # beside the votes 1 and -1
 
 
@@ -355,7 +354,7 @@ def _long_rows(table: Table, plan: Plan, words: dict[str, str]) -> Rows:
             raise table.origin.error(f"{shown(table.names[i])} must hold text or numbers")
         tasks = kind_named(held.name).task_names(fields, table.all_text and not plan.exact_labels)
         workers = (
-            table.column_at(worker[0]) if worker else repeated([_ANYONE], np.zeros(table.n_rows))
+            table.column_at(worker[0]) if worker else repeated([ANYONE], np.zeros(table.n_rows))
         )
     columns = (
         f"task: {described(task * held.has_task_column, 'the items compared')};"
@@ -373,10 +372,15 @@ def _long_rows(table: Table, plan: Plan, words: dict[str, str]) -> Rows:
         if (own := f"@{name.lstrip('@')}") in rest.names:
             cells = rest.column_at(rest.names.index(own))
             rows.extras[name] = as_text(cells) if name == "file_name" else cells.cast(pa.int64())
-    rows.inputs = _inputs(rest, plan, rows, len(set(answers)) == len(places))
+    hidden = Inputs()
     if not held.has_task_column:
-        from .context import with_context
+        from .context import with_context, with_responses
 
+        rows, hidden = with_responses(rows, rest, task, plan.by_prompt)
+    elif plan.system_col:
+        hidden = hidden.of_rows(tasks, {SYSTEM: table.words(table.column(plan.system_col))}, ())
+    rows.inputs = _inputs(rest, plan, rows, len(set(answers)) == len(places)) + hidden
+    if not held.has_task_column:
         return with_context(
             rows, rest, task, [table.words(i) for i in worker if table.names[i][:1] != "@"]
         )

@@ -38,12 +38,13 @@ LAYOUTS: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
 }
 ROLES = ("task_col", "worker_col", "worker_cols", *_ONE_LABEL, "answer_cols", "question_col")
 _SEPARATORS = {"\t": "tab", " ": "space"}
+_PRIVATE = ("kinds", "has_tasks", "ranks", "by_prompt", "tidy")  # that the caller sets, and no flag
 _REPEATED = ("task_col", "question")  # flags that are given once for each value
 
 
 def is_settled(options: Options) -> bool:
     """Whether the options are a plan as they stand."""
-    if options.format not in LAYOUTS or options.kind is None:
+    if options.format not in LAYOUTS or options.kind is None or options.ranks:
         return False
     needed, optional = LAYOUTS[options.format]
     if not COLUMNS[options.kind].has_task_column:
@@ -67,7 +68,7 @@ def refuse_unused(options: Options, where: str, *usable: str) -> None:
 def arguments(plan: Plan, given: Options | None = None) -> dict[str, Any]:
     """The arguments of `read` that turn the `given` options into the plan."""
     given, found = given or Options(), {}
-    for name in (field.name for field in fields(Options) if field.name not in ("kinds", "tidy")):
+    for name in (field.name for field in fields(Options) if field.name not in _PRIVATE):
         value, old = getattr(plan, name), getattr(given, name)
         if value is not old and (name == "classes" or value != old):
             found[name] = value[len(old) :] if name == "task_col" else value

@@ -138,7 +138,7 @@ def read(  # type: ignore[misc]
         InputError: with the file, the line and the cause.
     """
     given = {name: value for name, value in locals().items() if name != "source"}
-    return _read(source, given, (), is_several(source, given))
+    return _read(source, given, is_several(source, given))
 
 
 def is_several(source: Any, given: Mapping[str, Any]) -> bool:
@@ -147,18 +147,21 @@ def is_several(source: Any, given: Mapping[str, Any]) -> bool:
     return isinstance(source, Questions) or asks_several(given)
 
 
-def read_questions(source: Any, given: Mapping[str, Any]) -> Questions | Answers:
+def read_questions(source: Any, given: Mapping[str, Any], **private: Any) -> Questions | Answers:
     """`read`, where `is_several`. Where no question is named, one that stands out gives `Answers`."""
-    return _read(source, given, (), True)
+    return _read(source, given, True, **private)
 
 
 def read_with(
-    source: Any, given: Mapping[str, Any], kinds: tuple[str, ...] = (), has_tasks: bool = False
+    source: Any, given: Mapping[str, Any], kinds: tuple[str, ...] = (), **private: Any
 ) -> AnyAnswers:
-    """`read`, with its options as a dict. Cells are read as one of `kinds` if they can be."""
+    """`read`, with its options as a dict. Cells are read as one of `kinds` if they can be.
+
+    `private` has more fields of `Options`.
+    """
     if is_several(source, given) and not names_one(given):
         raise InputError("this takes one question at a time: give one --question")
-    return _read(source, given, kinds, False, has_tasks)
+    return _read(source, given, False, kinds=kinds, **private)
 
 
 def _filled(source: Any, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -178,19 +181,13 @@ def _files_of(source: Any) -> Sequence[Any]:
 
 
 @noting_sources
-def _read(
-    source: Any,
-    given: Mapping[str, Any],
-    kinds: tuple[str, ...],
-    by_question: bool,
-    has_tasks: bool = False,
-) -> Any:
+def _read(source: Any, given: Mapping[str, Any], by_question: bool, **private: Any) -> Any:
     given = _filled(source, given)
     if isinstance(source, Questions | Answers | PartitionedAnswers):
         return source
     memory, scheduler = given.pop("memory", None), given.pop("scheduler", None)
     asked = given.pop("question", ()) if by_question else ()
-    options = replace(_options(given), kinds=kinds, has_tasks=has_tasks)
+    options = replace(_options(given), **private)
     if _is_matrices(source):
         unticked = given.get("unticked", "unknown")
         return Answers.from_matrices(source, classes=options.classes, unticked=unticked)
@@ -237,6 +234,8 @@ def _options(given: dict[str, Any]) -> Options:
     options = Options(**given)
     if not options.label_sep:
         raise InputError("the label separator must not be empty")
+    if options.kind is not None and options.kind not in COLUMNS:
+        raise unknown("kind", options.kind, COLUMNS)
     if options.format is not None and options.format not in FORMATS:
         raise unknown("format", options.format, FORMATS)
     if options.kind is not None and options.multi_label not in (
@@ -270,12 +269,12 @@ def _options(given: dict[str, Any]) -> Options:
         proba_cols=as_names(given.get("proba_cols"), "proba_cols"),
         keep=as_names(given.get("keep"), "keep"),
         missing=as_names(given.get("missing"), "missing"),
-        map=_renames(given.get("map", {})),
+        map=renames_in(given.get("map", {})),
         separator=separator,
     )
 
 
-def _renames(source: Any) -> dict[str, str]:
+def renames_in(source: Any) -> dict[str, str]:
     """An empty new name makes the label no answer."""
     if isinstance(source, Mapping) and not any(isinstance(new, list) for new in source.values()):
         return {str(old): "" if new is None else str(new) for old, new in source.items()}

@@ -63,7 +63,9 @@ def contents(
         del first
         if json:
             records = json_records((data for data, _ in chunks), document.name)
-            runs = [(partial(itself, run) for run in records)]
+            from .logs import with_logs_as_tables
+
+            runs = [(partial(itself, run) for run in with_logs_as_tables(records, options))]
         elif xml:
             runs = [
                 iter([partial(itself, xml_records((data for data, _ in chunks), document.name))])

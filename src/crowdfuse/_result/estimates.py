@@ -30,7 +30,7 @@ from .._core.chunks import PerTask
 from .._data.abilities import Estimable, HasClasses, able
 from .._data.answers import Answers, AnyAnswers
 from .._data.columns import BLANK, positions
-from .._read.known import id_codes, load_task_table, plain_codes, task_column
+from .._read.known import id_codes, load_task_table, plain_codes, task_column, with_task_ids
 from .verdict import exact_interval
 
 # Fewer gold tasks cannot fit the slope, and stand alone. One number says more than one class.
@@ -55,12 +55,12 @@ class Groups(NamedTuple):
     names: list[str | None]
 
 
-def groups_of(source: Any, column: str) -> Groups:
+def groups_of(source: Any, column: str, answers: AnyAnswers) -> Groups:
     """A task may have several rows, as it has in a table of answers."""
     table = load_task_table(source, "tasks")
     if column not in table.names:
         raise unknown(f"column of {table.origin.name}:", column, table.names)
-    task = id_codes(table, task_column(table))
+    task = id_codes(own := with_task_ids(table, answers), task_column(own))
     group = plain_codes(table, table.trimmed(table.names.index(column)), column)
     if (n := len(group.values)) > _MOST_GROUPS:
         raise table.origin.error(

@@ -299,7 +299,9 @@ class Result:
         if (by is None) != (tasks is None) or not isinstance(by, str | None):
             raise InputError("give both by, the name of a column, and tasks, the table that has it")
         self._also_read(tasks)
-        return displayed(self._estimates(level, None if by is None else groups_of(tasks, by)).table)
+        return displayed(
+            self._estimates(level, None if by is None else groups_of(tasks, by, self.answers)).table
+        )
 
     def confusion(self, worker: Any = None) -> pa.Table:
         """A row per final label, and a column per class that counts the answers.

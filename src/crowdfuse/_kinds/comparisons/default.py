@@ -19,7 +19,7 @@ from ..._base.backend import kernels
 from ..._base.lazy import special
 from ..._base.types import Array, Codes, Floats
 from ..._core.chunks import Chunks
-from ..._core.crowd import AnyCrowd, Crowd
+from ..._core.crowd import SHARE, SWAPPED, AnyCrowd, Crowd, Values
 from ..._core.engine import Engine, single_threaded_blas
 from ..._core.estimator import Estimate
 from ..._core.gold_sample import DOUBTFUL, EASY, Z, rank_score
@@ -93,19 +93,27 @@ def chance_ahead(item: Array, other: Array, score: Floats, variance: Floats) -> 
 
 def task_items(crowd: Crowd) -> tuple[Codes, Codes]:
     """Each task's first and second item."""
-    left, right = (crowd.values[side][crowd.task_start[:-1]] for side in ("left", "right"))
-    return np.minimum(left, right), np.maximum(left, right)
+    first = crowd.values.take(crowd.task_start[:-1])
+    left, right, swapped = first["left"], first["right"], _swapped(first)
+    return np.where(swapped, right, left), np.where(swapped, left, right)
+
+
+def _swapped(values: Values) -> Array:
+    """Whether the first item stands on the right."""
+    return values[SWAPPED] > 0 if SWAPPED in values.fields else values["left"] > values["right"]
 
 
 def left_share(crowd: Crowd) -> Floats:
     """(n_answers,) the left item's share of the win: 1, 0, or a half for a tie."""
-    return crowd.values["left_won"] + 0.5 * crowd.values["tie"]
+    plain = crowd.values["left_won"] + 0.5 * crowd.values["tie"]
+    stated = crowd.values.fields.get(SHARE)
+    return plain if stated is None else np.where(np.isnan(stated), plain, stated)
 
 
 def chose_first(crowd: Crowd) -> Floats:
     """(n_answers,) the first item's share of the win."""
     share = left_share(crowd)
-    return np.where(crowd.values["left"] <= crowd.values["right"], share, 1 - share)
+    return np.where(_swapped(crowd.values), 1 - share, share)
 
 
 def _lean_precision(crowd: AnyCrowd) -> Floats:

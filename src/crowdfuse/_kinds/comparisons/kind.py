@@ -14,21 +14,22 @@ from ..._base.lazy import pa, pc, special
 from ..._base.strings import as_text
 from ..._base.types import Array, Floats
 from ..._core.chunks import PerTask
-from ..._core.crowd import NO_GOLD, AnyCrowd, Crowd
+from ..._core.crowd import NO_GOLD, SHARE, SWAPPED, AnyCrowd, Crowd, Values
 from ..._core.engine import Engine, single_threaded_blas
 from ..._core.estimator import Estimate, Settings
 from ..._core.gold_sample import fit_unless_picked
 from ..._core.reliability import effective_sample_size
+from ..._data.abilities import HasOutcomes, TakesTrust
 from ..._data.account import Origin
-from ..._data.answers import AnswerErrors, Answers, AnyAnswers, Codec, Kind
+from ..._data.answers import AnswerErrors, Answers, AnyAnswers, Codec
 from ..._data.blocks import MOST_DISTINCT, Survey
-from ..._data.columns import positions
+from ..._data.columns import BLANK, positions
 from ..._data.findings import Agreement, Flag, Judgement, Paired, Scores
-from ..._data.rows import PROMPT, Options
-from ..._data.spelling import alike_spellings
+from ..._data.rows import ANYONE, PROMPT, Options
+from ..._data.spelling import alike_spellings, mapped
 from ..._data.traits import Words
 from .. import COLUMNS
-from .codec import TIES, PairCodec, bare, one_spelling, pair_names
+from .codec import IS_SAMPLE, STRENGTH, PairCodec, bare, one_spelling, pair_names
 from .default import (
     chance_ahead,
     chose_first,
@@ -39,12 +40,15 @@ from .default import (
     left_share,
     task_items,
 )
+from .verdicts import TIES, are_signed, leads
+from .voices import joined_codes, merged, voices_of
 
-_LEAST_JUDGED = 15  # answers, before anyone is flagged
+LEAST_JUDGED = 15  # answers, before anyone is flagged
+_MOST_NAMES = 200  # items of prompts, from which they are responses, whose spelling matters
 _ONE_SIDED = 0.95  # of a worker's answers
 
 
-class Pairs(Kind):
+class Pairs(TakesTrust, HasOutcomes):
     columns = COLUMNS["pairs"]
     words = Words(
         skill="agreement with the ranking",
@@ -63,13 +67,36 @@ class Pairs(Kind):
             raise origin.error(f"has over {MOST_DISTINCT:,} items, which is the limit")
         trim = survey.all_text and not options.exact_labels
         items = pc.unique(bare(items)) if trim else items
-        if options.tidy and not options.exact_labels and (alike := alike_spellings(items)):
+        by_prompt, words = (
+            SWAPPED in survey.extras,
+            mapped(survey.cells["label"].values, options.map),
+        )
+        signed = are_signed(words.filter(positions(words, items) == BLANK))
+        codec = PairCodec(
+            items,
+            trim,
+            options.map,
+            signed=signed,
+            has_strengths=signed or bool((np.abs(leads(words[:1000], False)) > 1).any()),
+            by_prompt=by_prompt,
+            named=survey.workers.values[:2].to_pylist() != [ANYONE],
+            plain_ids=None if by_prompt and not options.exclude_workers else False,
+            pools_samples=options.repeats == "pool" and not by_prompt,
+        )
+        if signed:
+            notes.append("numbers are read as strengths, and a negative one favours the left item")
+        are_names = (
+            options.tidy
+            and not options.exact_labels
+            and not (by_prompt and len(items) > _MOST_NAMES)
+        )
+        if are_names and (alike := alike_spellings(items)):
             warn(
                 f"{origin.name}: these items differ only by case, spaces or spelling, and count as one:"
                 f" {alike}. --exact-labels keeps them apart"
             )
-            return PairCodec(one_spelling(spellings), trim, options.map, merged=True)
-        return PairCodec(items, trim, options.map)
+            return replace(codec, classes=one_spelling(spellings), merged=True)
+        return codec
 
     def task_names(self, fields: Mapping[str, Any], trim: bool) -> Any:
         return pair_names(fields["left"], fields["right"], trim)
@@ -83,9 +110,13 @@ class Pairs(Kind):
         }
         columns = {name: classes.take(code) for name, code in codes.items()}
         if (tie := crowd.values["tie"]).any():
-            names = set(as_text(classes).to_pylist())
-            word = next((word for word in TIES if word not in names), TIES[0])
-            columns["label"] = pc.if_else(tie, word, as_text(columns["label"]))
+            columns["label"] = pc.if_else(tie, tie_word(classes), as_text(columns["label"]))
+        if STRENGTH in crowd.values.fields:
+            columns["label"] = pa.array(
+                crowd.values[STRENGTH] * np.where(crowd.values["left_won"], -1, 1)
+            )
+        if SHARE in crowd.values.fields:
+            columns[SHARE] = pa.array(left_share(crowd))
         if (key := crowd.values.fields.get(PROMPT)) is not None:
             columns[PROMPT] = pa.array(key, from_pandas=True).cast(pa.int64())
         return np.arange(crowd.n_answers), columns
@@ -112,7 +143,14 @@ class Pairs(Kind):
 
     def auto(self, crowd: AnyCrowd, engine: Engine, settings: Settings) -> Estimate:
         """Any gold puts its own items in order."""
+        steps = [f"counted the workers of {name!r} as one" for name in settings.groups]
+        if steps:
+            crowd = crowd.changed(merged, voices_of(crowd.n_workers, settings.groups.values()))
+        if settings.trusted is not None and not settings.trusted.all():
+            crowd = crowd.changed(Crowd.without_workers, ~settings.trusted)
+            steps.append(f"believed {counted(int(settings.trusted.sum()), 'trusted worker')}")
         estimate = fit_unless_picked(crowd, settings, partial(fit_acuities, engine=engine), _picked)
+        estimate.description = "; ".join([estimate.description, *steps])
         if not crowd.n_gold:
             return estimate
         with single_threaded_blas():
@@ -128,10 +166,15 @@ class Pairs(Kind):
 
     def task_table(self, answers: Answers, posterior: Floats, label_sep: str | None) -> pa.Table:
         crowd = answers._crowd
+        label = answers._class_ids.take(np.where(posterior >= 0.5, *task_items(crowd)))
+        if (
+            tie := (2 * crowd.by_task(crowd.values["tie"]) > crowd.task_sizes) & ~crowd.has_gold
+        ).any():
+            label = pc.if_else(tie, tie_word(answers._class_ids), as_text(label))
         return pa.table(
             {
                 "task": answers._answered_ids,
-                "label": answers._class_ids.take(np.where(posterior >= 0.5, *task_items(crowd))),
+                "label": label,
                 "confidence": self.confidence(crowd, posterior),
                 "n_answers": crowd.task_sizes,
             }
@@ -178,7 +221,7 @@ class Pairs(Kind):
         flags, has_sides = [], left.sum() < n.sum()  # chosen and rejected have none
         # The ranking was fitted to their own answers too, so even a guesser matches it a little.
         usual = agreed.sum() / n.sum()
-        for w in np.flatnonzero((n >= _LEAST_JUDGED) & (low < 0.5 + max(usual - 0.5, 0) / 4)):
+        for w in np.flatnonzero((n >= LEAST_JUDGED) & (low < 0.5 + max(usual - 0.5, 0) / 4)):
             if has_sides and max(share[w], 1 - share[w]) >= _ONE_SIDED:
                 side = "left" if share[w] > 0.5 else "right"
                 flags.append(Flag(w, "constant", f"nearly always picked the {side} item"))
@@ -192,22 +235,42 @@ class Pairs(Kind):
         }
         return Judgement(skill, low, high, n, flags, columns)
 
+    def as_outcomes(self, crowd: Crowd) -> Crowd:
+        """0, 1 or 2: the second item, a tie or the first, by the mean of a worker's answers."""
+        code = joined_codes(crowd.task, crowd.worker)
+        outcome = 1 + np.sign(np.bincount(code, chose_first(crowd) - 0.5).round(9)).astype(np.int32)
+        keep = np.zeros(crowd.n_answers, bool)
+        keep[np.unique(code, return_index=True)[1]] = True
+        return replace(crowd, values=Values({"label": outcome[code]}), n_classes=3).answers_where(
+            keep
+        )[0]
+
     def agreement(self, answers: AnyAnswers, ordered: bool) -> Agreement:
-        """Which item comes first is arbitrary, so by chance half of all pairs of answers agree."""
-        n_tasks, split_share, n_answers, split, *squares = answers._crowd.total(_disagreement)
+        """A tie is an outcome. Which item comes first is arbitrary, so by chance each wins as often."""
+        sums = answers._crowd.total(_disagreement)
+        n_tasks, split_share, n_answers, split, tie_share, ties, *squares = sums
         if not n_tasks:
             return Agreement(0, notes=("agreement is undefined, as no pair was compared twice",))
-        raw = float(1 - split_share / n_tasks)
-        mean, kappa = float(split / n_answers), 2 * raw - 1
+        raw, mean = float(1 - split_share / n_tasks), float(split / n_answers)
+        by_task, by_answer = (
+            1 - t**2 - (1 - t) ** 2 / 2 for t in (tie_share / n_tasks, ties / n_answers)
+        )
+        if by_answer < 1e-12:
+            return Agreement(
+                int(n_tasks),
+                raw=raw,
+                notes=("alpha is undefined, as every answer is a tie",),
+                _trials={"raw": n_tasks},
+            )
+        alpha, kappa = float(1 - mean / by_answer), float(1 - (1 - raw) / by_task)
         of_raw = (squares[0] - split_share**2 / n_tasks) / n_tasks**2
         of_mean = (squares[1] - 2 * mean * squares[2] + mean**2 * squares[3]) / n_answers**2
         errors = {
-            "alpha": float(effective_sample_size(1 - 2 * mean, 4 * of_mean, n_tasks)),
-            **dict.fromkeys(
-                ("kappa", "raw"), float(effective_sample_size(kappa, 4 * of_raw, n_tasks))
-            ),
+            "alpha": float(effective_sample_size(alpha, of_mean / by_answer**2, n_tasks)),
+            "kappa": float(effective_sample_size(kappa, of_raw / by_task**2, n_tasks)),
+            "raw": float(effective_sample_size(2 * raw - 1, 4 * of_raw, n_tasks)),
         }
-        return Agreement(int(n_tasks), 1 - 2 * mean, kappa=kappa, raw=raw, _trials=errors)
+        return Agreement(int(n_tasks), alpha, kappa=kappa, raw=raw, _trials=errors)
 
     def scores(self, paired: Paired) -> Scores:
         score, truth = paired.found["value"], paired.truth["value"]
@@ -263,21 +326,34 @@ def _by_worker(crowd: Crowd, posterior: Floats) -> Floats:
 
 
 def _disagreement(crowd: Crowd) -> Floats:
-    """Over the tasks with two answers: their number, their shares of differing pairs of answers,
-    their answers, and those shares weighted by the answers; then sums of squares for the errors."""
-    n, first = crowd.task_sizes, crowd.by_task(chose_first(crowd))
-    n, first, ties = n[n > 1], first[n > 1], crowd.by_task(crowd.values["tie"])[n > 1]
-    # A tie differs from any other answer half the time, as a tossed coin would.
-    share = (2 * first * (n - first) - ties / 2) / (n * (n - 1.0))
+    """Over the tasks with two answers: their number, their shares of differing pairs of answers, their
+    answers, and those shares weighted by the answers; the same two of ties; then sums of squares."""
+    if IS_SAMPLE in crowd.values.fields:
+        crowd = Pairs().as_outcomes(crowd)
+        outcome = crowd.label
+    else:
+        outcome = 1 + np.sign(chose_first(crowd) - 0.5)
+    votes = np.array([crowd.by_task(outcome == own) for own in range(3)])[:, crowd.task_sizes > 1]
+    n = votes.sum(axis=0)
+    share = (n**2 - (votes**2).sum(axis=0)) / (n * (n - 1))
     squares = share @ share, share**2 @ n**2, share @ n**2, n @ n
-    return np.array([len(n), share.sum(), n.sum(), share @ n, *squares])
+    return np.array(
+        [len(n), share.sum(), n.sum(), share @ n, votes[1] @ (1 / n), votes[1].sum(), *squares]
+    )
+
+
+def tie_word(items: pa.Array) -> str:
+    """One that is no item's name."""
+    taken = positions(pa.array(TIES), as_text(items)) != BLANK
+    return TIES[taken.argmin()]
 
 
 def _answer_errors(answers: Answers, posterior: Floats, label_sep: str) -> tuple[Any, Any]:
     """A tie is neither right nor wrong."""
     crowd = answers._crowd
     wrong = np.abs(chose_first(crowd) - posterior[crowd.task])
-    said = answers._kind.decode(crowd, answers._class_ids)[1]["label"]
+    plain = Values({name: own for name, own in crowd.values.fields.items() if name != STRENGTH})
+    said = answers._kind.decode(replace(crowd, values=plain), answers._class_ids)[1]["label"]
     return as_text(said), pa.array(wrong, mask=crowd.values["tie"] > 0)
 
 

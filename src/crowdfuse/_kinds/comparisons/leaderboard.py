@@ -83,6 +83,11 @@ class Leaderboard(RankingMethod):
             self._held_back = pull / information / max(excess + 1, 1)
         return score, {"skill": agreement(comparisons, score)}
 
+    def plain_scores(self, comparisons: Comparisons, engine: Engine) -> Floats:
+        """Without a gain for the side."""
+        self.smoothing_ = 1.0 if self.smoothing is None else self.smoothing
+        return self._scores(_counted(comparisons), np.zeros(comparisons.n_items), engine)[0]
+
     def _scores(
         self,
         cells: _Cells,

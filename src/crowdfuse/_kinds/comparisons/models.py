@@ -229,8 +229,10 @@ def choice_variance(logit: Floats) -> Floats:
 def agreement(comparisons: Comparisons, score: Floats) -> Floats:
     """(n_workers,) the share of choices that the scores agree with. A tie counts half."""
     lead = np.sign(np.round(score[comparisons.left] - score[comparisons.right], 9))
-    agreed = (1 + lead * (2 * comparisons.left_won - 1)) / 2
-    return np.bincount(comparisons.worker, agreed) / np.bincount(comparisons.worker)
+    agreed, m = (1 + lead * (2 * comparisons.left_won - 1)) / 2, comparisons.n_workers
+    return np.bincount(comparisons.worker, agreed, m) / np.maximum(
+        np.bincount(comparisons.worker, minlength=m), 1
+    )
 
 
 class _Slopes(NamedTuple):

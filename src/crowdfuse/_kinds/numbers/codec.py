@@ -34,6 +34,8 @@ class NumberCodec(Codec):
     classes: pa.Array
     comma: Comma
     renames: Mapping[str, str]
+    are_samples: bool = False  # whether a worker's answers to a task are, so that their mean counts
+    pools = True
 
     def encode(self, block: Block) -> dict[str, Any]:
         (codes, values), sizes = block.fields["label"]
@@ -59,8 +61,13 @@ class NumberCodec(Codec):
 
     def crowd(self, grouper: Grouper, rows: pa.Table) -> Crowd:
         value = rows["value"].to_numpy()
-        start, worker, row = grouper.latest_rows(~np.isnan(value))
-        return Crowd("number", grouper.n_workers, start, worker, Values({"value": value[row]}))
+        answers, row, answer = grouper.rows(self.are_samples, ~np.isnan(value))
+        value = (
+            np.bincount(answer, value[row]) / np.bincount(answer)
+            if self.are_samples
+            else value[row]
+        )
+        return grouper.crowd("number", answers, Values({"value": value}), 0)
 
 
 def likeness(survey: Survey) -> Likeness | None:

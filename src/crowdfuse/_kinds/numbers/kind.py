@@ -14,7 +14,7 @@ from ..._core.crowd import AnyCrowd, Crowd
 from ..._core.engine import Engine
 from ..._core.estimator import Estimate, Settings
 from ..._core.reliability import alpha_from_terms, squared_terms
-from ..._data.abilities import Estimable
+from ..._data.abilities import Estimable, TakesTrust
 from ..._data.account import Origin
 from ..._data.answers import AnswerErrors, Answers, AnyAnswers, Codec
 from ..._data.blocks import Survey
@@ -31,7 +31,7 @@ from .models import Z_LEVEL
 from .workers import judge_numbers
 
 
-class Numbers(Estimable):
+class Numbers(Estimable, TakesTrust):
     columns = COLUMNS["number"]
     words = Words(
         skill="share of answers within a typical answer's error of the truth",
@@ -48,7 +48,7 @@ class Numbers(Estimable):
         if survey.list_errors:
             raise survey.list_errors[0]
         comma = comma_in(survey.values("label").values)
-        return NumberCodec(pa.array([], pa.string()), comma, options.map)
+        return NumberCodec(pa.array([], pa.string()), comma, options.map, options.repeats == "pool")
 
     def decode(self, crowd: Crowd, classes: pa.Array) -> tuple[Array, dict[str, Any]]:
         return np.arange(crowd.n_answers), {"label": crowd.values["value"]}
@@ -63,6 +63,10 @@ class Numbers(Estimable):
 
     def auto(self, crowd: AnyCrowd, engine: Engine, settings: Settings) -> Estimate:
         """One fit serves, because the worker model never sees the gold."""
+        if settings.trusted is not None or settings.groups:
+            from .trust import fit_with_trust
+
+            return fit_with_trust(crowd, engine, settings)
         return fit_numbers(crowd, engine, settings.drawn_gold)
 
     def pin_gold(self, crowd: Crowd, posterior: Floats) -> Floats:

@@ -23,6 +23,7 @@ from ..plan import LAYOUTS, Guess, Plan, refuse_unused
 from ..profile import first_rows
 from . import answer_rows, kinds, task_rows, worker_rows
 from .keys import keys_by_values
+from .systems import with_systems
 from .view import MOST_TRIED, View
 
 _SAMPLE_RECORDS, _GLANCE = 5000, 100  # that show the roles, and the likeliest level
@@ -55,9 +56,7 @@ def guess(firsts: Sequence[Table | Records], given: Options) -> Guess:
 
 def _plan(view: View) -> Plan | None:
     given = view.options
-    if given.question == ALL and view.given(
-        "question_col"
-    ):  # each question gets a guess of its own
+    if given.question == ALL and view.given("question_col"):  # each gets a guess of its own
         return given
     if {"confidence", "n_answers"} <= set(view.names) and not view.documented(names.WORKER):
         raise view.table.origin.error("holds finished labels, and not workers' answers")
@@ -151,7 +150,7 @@ _RULES: dict[str, tuple[Callable[[View], Plan | None], ...]] = {
 def _views(firsts: Sequence[Table | Records], given: Options) -> Iterator[View]:
     """The table, or each level of JSON that may hold the answers, the likeliest first."""
 
-    def view_of(field: str, level: str, n_records: int) -> View:
+    def view_of(field: str, level: str, n_records: int) -> tuple[View, list[Table]]:
         most = max(n_records // len(firsts), _GLANCE)
         tables = [
             with_places(
@@ -161,7 +160,7 @@ def _views(firsts: Sequence[Table | Records], given: Options) -> Iterator[View]:
             )
             for own in firsts
         ]
-        return _of_asked_question(tables, View(first_rows(tables), given, level))
+        return View(first_rows(tables), given, level), tables
 
     records = [own for own in firsts if isinstance(own, Records)]
     values = [value for own in records for value in own.values[: 10 * _GLANCE]]
@@ -172,7 +171,7 @@ def _views(firsts: Sequence[Table | Records], given: Options) -> Iterator[View]:
     if records and "." in field:
         places.append((field, ""))
     if len(places) > 1:
-        ranks = {own: _likelihood(view_of(*own, _GLANCE)) for own in places}
+        ranks = {own: _likelihood(_of_asked_question(*view_of(*own, _GLANCE))) for own in places}
         places.sort(key=ranks.__getitem__, reverse=True)
         places = [own for own in places if ranks[own][:3] == ranks[places[0]][:3]]
         best = [
@@ -184,7 +183,8 @@ def _views(firsts: Sequence[Table | Records], given: Options) -> Iterator[View]:
                 f"has workers in several lists: {listed(beside)}. Name the answers' field with"
                 " --label-col. If the lists are classes, convert it to a table of task, worker and label"
             )
-    return (view_of(*own, _SAMPLE_RECORDS) for own in places)
+    views = (view_of(*own, _SAMPLE_RECORDS) for own in places)
+    return (_of_asked_question(with_systems(view), tables) for view, tables in views)
 
 
 def _likelihood(view: View) -> tuple[bool, ...]:
@@ -216,7 +216,7 @@ def _likelihood(view: View) -> tuple[bool, ...]:
     )
 
 
-def _of_asked_question(tables: list[Table], view: View) -> View:
+def _of_asked_question(view: View, tables: list[Table]) -> View:
     """Only the rows of the question that is asked for, where a column names each row's."""
     given = view.options
     if not given.question or (not given.question_col and view.table.named(given.question)):

@@ -71,6 +71,10 @@ def by_names(view: View) -> Plan | None:
 def training_set(view: View) -> Plan | None:
     """One label for each row and no worker: the tasks' content is all that can check them."""
     label, given = view.chosen or view.documented(names.LABEL), view.options
+    if given.system_col and len(label) == 1 and not given.worker_col:  # a single judge
+        return view.plan(
+            "long", task_col=view.given("task_col"), worker_col=NOBODY, label_col=label[0]
+        )
     if len(label) != 1 or given.worker_col or view.table.owner or view.level:
         return None
     if not (given.has_tasks or view.documented(names.TEXT)):
@@ -316,9 +320,10 @@ def _with_repeats_settled(view: View, plan: Plan, task: Places, worker: int, lab
         return view.amended(plan, vote_col=view.the_one("vote", votes, plan))
     if given.repeats or given.multi_label is not None or given.kind == "labels":
         return plan
-    for i in view.documented(names.DRAWS * is_class, others) if n_repeats else ():
+    can_pool = is_class or given.kind == "number"
+    for i in view.documented(names.DRAWS * can_pool, others) if n_repeats else ():
         is_few = view.n_values(i) <= min(MOST_CLASSES, 2 * view.n(*task))
-        if is_few and not view.n_repeats(*task, worker, i) and not view.is_measured(label):
+        if is_few and not view.n_repeats(*task, worker, i):
             view.notes.append(
                 "a worker's numbered samples of a task are pooled (--repeats last keeps one)"
             )

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+import numpy as np
+
 from ..._data import names
 from ..._data.rows import NOBODY
 from ..._kinds import COLUMNS, DEFAULT_KIND, Columns
-from ..context import prompt_columns
+from ..context import prompt_columns, response_columns
 from ..marks import mark_columns, marks_in
 from ..plan import Plan
 from .answer_rows import long
@@ -79,12 +81,25 @@ def _kind(view: View) -> Columns | None:
     if cell := marks_cell(view):
         return cell[1]
     has_task = given.task_col or view.documented(names.TASK)
-    if has_task and (view.chosen or view.documented(names.LABEL)):
-        return None
+    if has_task and (label := view.chosen or view.documented(names.LABEL)):
+        return COLUMNS["pairs"] if given.allows("pairs") and _are_shuffled(view, label[0]) else None
     compared = (
         held for held in COLUMNS.values() if not held.has_task_column and given.allows(held.name)
     )
     return next((held for held in compared if _compared(view, held, unasked=True)), None)
+
+
+def _are_shuffled(view: View, label: int) -> bool:
+    """Whether the labels name sides, and a task's two items do not always stand on the same ones."""
+    task, found = (
+        view.given("task_col") or view.documented(names.TASK)[:1],
+        _compared(view, COLUMNS["pairs"], True),
+    )
+    if not found or {found["left"], found["right"]} & {*task} or view.fixes(task, found["left"]):
+        return False
+    from ..._kinds.comparisons.verdicts import leads
+
+    return bool(np.isfinite(leads(view.table.words(label)[:200], True)).mean() > 0.5)
 
 
 def marks_cell(view: View) -> tuple[int, Columns] | None:
@@ -109,6 +124,8 @@ def _compared(view: View, held: Columns, unasked: bool = False) -> dict[str, int
         own = view.chosen if name == "label" else view.given(f"{name}_col")
         own = own or view.documented((name, *others)) or is_label * (name == "label")
         found[name] = own
+    if not (found["left"] or found["right"]) and (responses := response_columns(view.table)):
+        found["left"], found["right"] = ([i] for i in responses)
     if found["left"] and found["right"]:
         plan = replace(view.options, kind=held.name)
         return {name: view.the_one(name, own, plan) for name, own in found.items() if own}
@@ -134,9 +151,20 @@ def _comparisons(view: View, held: Columns) -> Plan:
     worker = None if view.options.worker_col == NOBODY else worker
     task = view.given("task_col") or prompt_columns(view.table, held.name, found, worker)
     plan = view.amended(plan, task_col=task, worker_col=NOBODY if worker is None else worker)
+    if (
+        task
+        and worker is not None
+        and not plan.repeats
+        and view.documented(names.DRAWS, [i for i in free if i not in task])
+    ):
+        plan = replace(plan, repeats="pool")
     if "label" in found:
         return plan
-    if not (rest := answer_columns(view, (), worker, (*found.values(), *task))):
+    if not (
+        rest := answer_columns(
+            view, (), worker, (*found.values(), *task, *response_columns(view.table))
+        )
+    ):
         raise view.table.missing("label column", ". Name it with --label-col")
     rest = [i for i in rest if names.is_label_like(view.titles[i])] or rest
     return view.amended(plan, label_col=view.the_one("label", rest, plan))

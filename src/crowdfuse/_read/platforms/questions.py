@@ -23,7 +23,7 @@ from ..._data.names import COMMENTS, MEDIA, is_item_like, names_answers, plain_n
 from ..._data.rows import Options, Rows
 from ..._kinds import COLUMNS, DEFAULT_KIND, kind_named
 from ..._kinds import Columns as Held
-from ..context import context_keys
+from ..context import by_prompts, context_keys
 from .responses import Column, Keys, Outline, Part, Platform, Responses, bare, where
 from .shapes import is_unread, parts_in, shapes_of
 from .spans import spans_of
@@ -285,7 +285,13 @@ def rows_of(
     if responses.text is not None:
         rows.extras["text"] = responses.text
     if options.kind and not COLUMNS[options.kind].has_task_column:
-        rows, chosen = _with_items(rows, responses, kept, COLUMNS[options.kind])
+        rows, chosen = _with_items(
+            rows,
+            responses,
+            kept,
+            COLUMNS[options.kind],
+            bool(options.task_col) and options.by_prompt,
+        )
         # A pair is posted again as the first task that showed it, with each item in its own field.
         first = first_rows(dictionary(rows.task).codes) if len(chosen) else chosen
         columns = _kept(responses, platform, outline, question)
@@ -328,7 +334,9 @@ def _inputs(
     return inputs.of_rows(rows.task, columns, responses.offered, rows.worker if mixed else None)
 
 
-def _with_items(rows: Rows, responses: Responses, kept: Mask, kind: Held) -> tuple[Rows, Array]:
+def _with_items(
+    rows: Rows, responses: Responses, kept: Mask, kind: Held, by_prompt: bool
+) -> tuple[Rows, Array]:
     """For a kind whose answer is one choice among the task's inputs, which also name the task.
 
     The second value is each row's place among the responses.
@@ -345,9 +353,10 @@ def _with_items(rows: Rows, responses: Responses, kept: Mask, kind: Held) -> tup
     rows = rows.take(chosen := np.flatnonzero(kept & (sizes == 1)))
     fields = rows.fields | {"label": pc.list_flatten(rows.fields["label"])}
     numbers = context_keys(rows.origin.name, [rows.task], [rows.task, rows.worker])
-    return replace(
-        rows, fields=fields, task=kind_named(kind.name).task_names(fields, False), numbers=numbers
-    ), chosen
+    rows = replace(rows, fields=fields, numbers=numbers)
+    if by_prompt and len(chosen):
+        return by_prompts(rows, rows.task), chosen
+    return replace(rows, task=kind_named(kind.name).task_names(fields, False)), chosen
 
 
 def _is_live(responses: Responses) -> Mask:

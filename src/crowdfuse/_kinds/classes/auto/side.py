@@ -80,7 +80,7 @@ def with_content(
         are_careful = (
             known < 0.5
             and ways[0].gain < ways[1].gain + _CARELESS_EVIDENCE
-            and (best > careful).any()
+            and bool((best > careful).any())
         )
         careful, found = (best, ways[1]) if are_careful else (careful, ways[0])
         if np.cov(careful, aweights=crowd.worker_sizes, ddof=0) > _UNEVEN**2:
