@@ -9,6 +9,7 @@ nav:
   - First steps: [index.md, input.md, platforms.md, results.md, glossary.md]
   - Each kind of answer:
       [kinds.md, label-sets.md, numbers.md, comparisons.md, text.md, spans.md, boxes.md, masks.md, rankings.md, questions.md]
+  - A team of coders: [coders.md]
   - Training sets: [label-errors.md]
   - Model judges: [judges.md, systems.md]
   - The weekly loop: [workers.md, paying.md, relabelling.md, next-batch.md]

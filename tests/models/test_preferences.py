@@ -171,3 +171,46 @@ def test_a_model_can_be_judged_on_comparisons():
         reference="w*",
     )
     assert column(verdicts, "passed") == {"knowing": True, "lazy": False}
+
+
+def test_chosen_and_rejected_are_no_sides(tmp_path):
+    table, better = preferences(each=5, n_lazy=0)
+    table = table[table["label"] != "tie"]
+    chosen, rejected = np.where(
+        table["label"] == "left", [table["left"], table["right"]], [table["right"], table["left"]]
+    )
+    chats = [
+        {
+            name: [{"role": "user", "content": prompt}, {"role": "assistant", "content": reply}]
+            for name, reply in (("chosen", won), ("rejected", lost))
+        }
+        for prompt, won, lost in zip(table["prompt"], chosen, rejected, strict=True)
+    ]
+    (path := tmp_path / "chats.jsonl").write_text("\n".join(map(json.dumps, chats)))
+    pairs = exported(cf.aggregate(path), tmp_path)
+    right = (pairs["chosen"] == pairs["prompt"].map(better)).to_numpy()
+    assert calibration_error(pairs["probability"].to_numpy(), right) < 0.06
+
+
+def test_gold_may_name_a_side_only_beside_its_items():
+    rows, gold = (
+        [("p", "a", "x", "y", "x"), ("q", "a", "x", "y", "x")],
+        {"task": ["p"], "winner": ["model_a"]},
+    )
+    assert small(*rows, gold=gold | {"model_a": ["y"], "model_b": ["x"]}).labels["p"] == "y"
+    with pytest.raises(cf.InputError, match="the winner is a side"):
+        small(*rows, gold=gold)
+
+
+def test_criteria_are_not_pooled():
+    table = preferences(n=30)[0]
+    with pytest.raises(cf.InputError, match="names several criteria"):
+        cf.aggregate(pd.concat([table.assign(criterion=name) for name in ("help", "harm")]))
+
+
+def test_others_lower_a_trusted_workers_confidence():
+    rows = [(p, "ann", "x", "y", "x") for p in "pq"] + [
+        (p, w, "x", "y", own) for w in "abc" for p, own in ("px", "qy")
+    ]
+    confidence = column(small(*rows, trusted="ann").tasks, "confidence")
+    assert confidence["p"] > 0.9 > 0.7 > confidence["q"]

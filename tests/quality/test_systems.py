@@ -181,7 +181,8 @@ def test_the_command_ranks_each_criterion(cli):
     )
     table.to_csv("a.csv", index=False)
     said = cli(
-        "rank a.csv --system-col system --order bad,good --trusted ann -o r.csv --differences d.csv --report r.html"
+        "rank a.csv --system-col system --order bad,good --trusted ann"
+        " -o r.csv --differences d.csv --report r.html"
     ).err
     assert "estimates the people's verdict" in said
     rows = rows_of("d.csv")
@@ -218,3 +219,13 @@ def test_a_judges_failure_is_no_class(labels, n_classes):
         cf.read({"task": [1, 1, 2, 2], "worker": [*"abab"], "label": labels.split()}).n_classes
         == n_classes
     )
+
+
+def test_columns_of_scores_are_criteria():
+    table = (
+        scored(n=30)
+        .query("judge == 'llm-1'")[["prompt", "system", "score"]]
+        .rename(columns={"score": "tone"})
+    )
+    found = cf.rank(table.assign(facts=-table["tone"]), system_col="system")
+    assert found["tone"].items["item"].to_pylist() == found["facts"].items["item"].to_pylist()[::-1]

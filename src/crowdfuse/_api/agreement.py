@@ -14,9 +14,9 @@ from .._base.lazy import pa, sparse
 from .._base.memory import require_memory
 from .._base.notebook import displayed
 from .._base.types import Array
-from .._core.crowd import Crowd
+from .._core.crowd import Crowd, Values
 from .._core.reliability import cohen, distinct_keys, wilson_interval
-from .._data.abilities import Estimable, HasOutcomes, able
+from .._data.abilities import Estimable, HasOutcomes, MatchesMarks, able
 from .._data.answers import AnyAnswers
 from .._data.findings import Agreement
 from .._data.questions import Questions
@@ -47,7 +47,7 @@ def agreement(
         answers: an `Answers`, or whatever `read` takes, with its options.
         order: the classes of an ordered scale, from one end to the other.
         level: of the intervals.
-        pairs: whether to make `Agreement.pairs`, for labels, label sets and numbers.
+        pairs: whether to make `Agreement.pairs`, for all but text, points, masks and rankings.
 
     Returns:
         An `Agreement`. For several questions, a dict with one for each.
@@ -91,8 +91,12 @@ def _column(crowd: Crowd, name: str) -> Array:
 
 def _pair_table(answers: AnyAnswers, ordered: bool, level: float) -> pa.Table:
     """Made for a few workers at a time, as there can be far more pairs of answers than of workers."""
-    sets = None
-    if answers.multi_label and not answers._crowd.unnamed:
+    sets = marks = None
+    if isinstance(kind := answers._kind, MatchesMarks) and not answers._crowd.unnamed:
+        crowd = answers._crowd
+        sizes, worker = (crowd.gather(crowd.each(_column, name)) for name in ("sizes", "worker"))
+        marks, value = Values.joined(crowd.total(_listed_values)), np.arange(len(worker))
+    elif answers.multi_label and not answers._crowd.unnamed:
         sizes, worker, value, sets = _coded_sets(answers)
     else:
         sizes, worker, value = plain_answers(answers, "the table of pairs")
@@ -120,13 +124,31 @@ def _pair_table(answers: AnyAnswers, ordered: bool, level: float) -> pa.Table:
         j = i + 1 + np.arange(len(i)) - np.repeat(offsets(later[own])[:-1], later[own])
         keys, pair = distinct_keys((worker[i] - span.start).astype(np.int64) * m + worker[j])
         names = {"worker_a": ids.take(span.start + keys // m), "worker_b": ids.take(keys % m)}
-        figures = _pair_figures(pair, value[i], value[j], ordered, level)
+        if marks is not None and isinstance(kind, MatchesMarks):
+            figures = _mark_figures(kind, pair, marks.take(value[i]), marks.take(value[j]))
+        else:
+            figures = _pair_figures(pair, value[i], value[j], ordered, level)
         if sets is not None:
             a, b = sets[value[i]], sets[value[j]]
             both, n_ticks = (np.bincount(pair, own.sum(axis=1)) for own in (a * b, a + b))
             figures["f1"] = pa.array(2 * both / np.maximum(n_ticks, 1), mask=n_ticks == 0)
         tables.append(pa.table(names | figures))
     return pa.concat_tables(tables)
+
+
+def _listed_values(crowd: Crowd) -> list[Values]:
+    return [crowd.values]
+
+
+def _mark_figures(kind: MatchesMarks, pair: Array, ours: Values, theirs: Values) -> dict[str, Any]:
+    """F1 over all marks of a pair's shared tasks, with their classes and without."""
+    n_marks, columns = np.bincount(pair, ours.sizes + theirs.sizes), {"n_tasks": np.bincount(pair)}
+    bare = [own.with_fields(label=np.zeros_like(own["label"])) for own in (ours, theirs)]
+    for name, both in {"f1": (ours, theirs), "f1_unlabelled": bare}.items():
+        columns[name] = pa.array(
+            2 * np.bincount(pair, kind.n_shared(*both)) / np.maximum(n_marks, 1), mask=n_marks == 0
+        )
+    return columns
 
 
 def _coded_sets(answers: AnyAnswers) -> tuple[Array, Array, Array, Any]:

@@ -15,7 +15,7 @@ from .._base.params import check
 from .._files.updating import updating
 from .._result.result import Result, tasks_for
 from .._result.summary import summary_content
-from .common import Outputs, answer_files, file_option, output_options
+from .common import FILE, Outputs, answer_files, file_option, output_options
 from .fitting import Fit, labelling_options
 from .pages import Command, say
 
@@ -25,7 +25,7 @@ from .pages import Command, say
     cls=Command,
     first="gold kind",
     sections={
-        "More outputs": "summary judged proba soft per_label export predictions title keep exact",
+        "More outputs": "summary judged proba soft per_label export predictions title images keep exact",
         "From batch to batch": "model save_model replace decay",
         "The matching methods": "topics validation",
     },
@@ -37,6 +37,7 @@ from .pages import Command, say
 @file_option("--summary", "Write the run's figures and warnings here, as JSON.")
 @file_option("--judged", "Write every answer here, with the chance that it is wrong.")
 @click.option("--title", metavar="TEXT", help="The report's heading.")
+@click.option("--images", type=FILE, metavar="FOLDER", help="Where the report finds the images.")
 @file_option("--proba", "Write every class's probability here.")
 @file_option("--soft", "Write each class's share of opinion here, for training.")
 @file_option("--per-label", "Write a row for each label of label sets here.")
@@ -68,6 +69,7 @@ def command(
     report: Path | None,
     summary: Path | None,
     title: str | None,
+    images: Path | None,
     proba: Path | None,
     soft: Path | None,
     per_label: Path | None,
@@ -92,6 +94,8 @@ def command(
     """
     if decay is not None and not save_model:
         raise InputError("--decay applies when a model is saved; give --save-model too")
+    if images and not (report and images.is_dir()):
+        raise InputError("--images names a folder for the report; give one, and --report too")
     if replace and not save_model:
         raise InputError("--replace applies when a model is saved; give --save-model too")
     decay = 1.0 if decay is None else decay
@@ -133,7 +137,7 @@ def command(
             [*result._summary(judge=bool(workers or report or summary)), f"backend: {backend()}"]
         )
     )
-    outputs.add(report, lambda: result._report_content(label_sep, title=title))
+    outputs.add(report, lambda: result._report_content(label_sep, title=title, images=images))
     if export and isinstance(result, Result):
         outputs.add(export, partial(result._export_content, export))
     if predictions:

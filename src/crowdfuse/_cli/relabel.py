@@ -7,9 +7,10 @@ import click
 
 from .._base.errors import counted, shown
 from .._data.abilities import HasClasses
-from .._files.write import write_outputs
+from .._files.write import write_outputs, writer_for
 from .._result.questions import Results
 from .._result.reposting import SUFFIXES, check_name, input_files
+from .._result.result import write_sheet
 from .common import Outputs, answer_files, output_options
 from .fitting import Fit, labelling_options
 from .pages import Command, say
@@ -20,21 +21,20 @@ from .pages import Command, say
 @click.option(
     "--budget",
     type=click.IntRange(1),
-    required=True,
     metavar="N",
     help="How many answers you can buy.",
 )
 @click.option(
     "--as",
     "as_",
-    type=click.Choice(list(SUFFIXES)),
-    help="Write the queue as this platform's input file.",
+    type=click.Choice([*SUFFIXES, "sheet"]),
+    help="Write this platform's input file, or a sheet of the disputed tasks.",
 )
 @output_options("the queue")
 @labelling_options
 def command(
     files: tuple[Path, ...],
-    budget: int,
+    budget: int | None,
     as_: str | None,
     output: Path | None,
     exact: bool,
@@ -42,12 +42,18 @@ def command(
 ) -> None:
     """List the tasks where one more answer would help most.
 
-    A budget goes furthest in several rounds, each with a new queue.
+    A budget goes furthest in several rounds, each with a new queue. With --as sheet, someone decides the
+    disputed tasks instead, and the sheet comes back as --gold.
 
     \b
     Example:
       crowdfuse relabel answers.csv --budget 200 -o queue.csv
     """
+    if as_ == "sheet":
+        _sheet(files, None if output == Path("-") else output, budget, exact, options)
+        return
+    if budget is None:
+        raise click.UsageError("Missing option '--budget'.")
     if as_:
         options["keep"] = options["keep"] or "*"
         output = None if output == Path("-") else output
@@ -79,6 +85,25 @@ def command(
         )
     else:
         outputs.write(queue)
+
+
+def _sheet(
+    files: tuple[Path, ...],
+    output: Path | None,
+    budget: int | None,
+    exact: bool,
+    options: dict[str, Any],
+) -> None:
+    writer_for(output, exact)
+    options["keep"] = options["keep"] or "*"
+    fit = Fit(files, **options)
+    result = fit.run_each()
+    result._also_read(*fit.inputs)
+    say("\n".join(result._summary(judge=False)))
+    table = write_sheet(result, output, budget, fit.label_sep, exact)
+    n_open = table["decision"].null_count
+    counts = f"{counted(n_open, 'dispute')} to decide, {len(table) - n_open:,} decided"
+    say(f"wrote {output or 'the sheet'}: {counts}. Fill in `decision`, and give it as --gold")
 
 
 def _in_words(forecast: list[dict[str, Any]], question: str | None) -> str:

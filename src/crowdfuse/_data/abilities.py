@@ -12,7 +12,7 @@ from .._base.errors import InputError
 from .._base.lazy import pa
 from .._base.types import Array, Floats, Mask
 from .._core.chunks import PerTask
-from .._core.crowd import AnyCrowd, Crowd
+from .._core.crowd import AnyCrowd, Crowd, Values
 from .._core.estimator import Estimate
 from .answers import Answers, AnyAnswers, Kind
 
@@ -55,7 +55,21 @@ class TakesWinners(Ability):
         raise NotImplementedError
 
 
-class HasClasses(TakesTrust):
+class Decidable(Ability):
+    """An answer is one cell, in which someone can type the right one."""
+
+    offered_by = "labels, label sets, numbers or text"
+
+
+class MatchesMarks(Ability):
+    """Two answers share some of their marks."""
+
+    def n_shared(self, ours: Values, theirs: Values) -> Array:
+        """For each pair of answers: the marks that match and have the same class."""
+        raise NotImplementedError
+
+
+class HasClasses(TakesTrust, Decidable):
     """A posterior is the probability of each class."""
 
     offered_by = "labels or label sets"

@@ -34,7 +34,13 @@ if TYPE_CHECKING:
 R = TypeVar("R")
 Unticked = Literal["no", "unknown"]
 
-GoldSource = Literal["draw", "result"] | None  # a whole random sample, or a table that we wrote
+GoldSource = (
+    Literal["draw", "result", "sheet"] | None
+)  # a whole random sample, or tables that we wrote
+_PICKED: dict[GoldSource, str] = {
+    "result": "from a table of results that was edited",  # nothing shows which of its rows anyone checked
+    "sheet": "disputes that were decided",
+}
 
 
 class BaseAnswers:
@@ -97,9 +103,9 @@ class BaseAnswers:
 
     def _auto(self, crowd: AnyCrowd, engine: Engine, settings: Settings) -> Estimate:
         """The default method's fit, where the gold's columns may say how it was chosen."""
-        if self._gold_source == "result":  # nothing shows which of its rows anyone checked
+        if crowd.n_gold and self._gold_source in _PICKED:
             blind = self._kind.auto(crowd.changed(Crowd.without_gold), engine, settings)
-            return replace(blind, picked="from a table of results that was edited")
+            return replace(blind, picked=_PICKED[self._gold_source])
         drawn = self._gold_source == "draw"
         return self._kind.auto(crowd, engine, settings._replace(drawn_gold=drawn))
 

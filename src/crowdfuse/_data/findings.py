@@ -28,6 +28,8 @@ MEASURES = {
     "interval_alpha": "Interval alpha",
     "jaccard_alpha": "Jaccard alpha",
     "masi_alpha": "MASI alpha",
+    "icc": "Intraclass correlation",
+    "ac2": "Gwet's AC2",
 }
 MOST_CLASSES = 12  # that the report shows
 _SETTLED = 0.99  # confidence, from which another answer would hardly ever change the result
@@ -54,6 +56,8 @@ class Agreement:
         weighted_kappa: the same with quadratic weights, if an order was given.
         jaccard_alpha: for label sets, alpha with the Jaccard distance between whole sets.
         masi_alpha: the same with Passonneau's MASI distance, which also counts how two sets overlap.
+        icc: for numbers and ordered classes, the intraclass correlation. `icc_form` names its form.
+        ac2: for those too, Gwet's AC2 with quadratic weights.
         level: of the intervals.
         pairs: a table with a row per pair of workers who share a task, if it was asked for.
     """
@@ -75,6 +79,18 @@ class Agreement:
     # By measure, or by ("label_alpha", class): see `_core/reliability.py`.
     _trials: dict[Any, float] = field(default_factory=dict, repr=False, compare=False)
     masi_alpha: float | None = None
+    icc: float | None = None
+    ac2: float | None = None
+    _intraclass: Any = field(default=None, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        if self.icc_form and (note := f"icc is {self.icc_form}") not in self.notes:
+            object.__setattr__(self, "notes", (*self.notes, note))
+
+    @property
+    def icc_form(self) -> str | None:
+        """ICC(2,1) if every worker answered every task, and else ICC(1,1), in words."""
+        return self._intraclass and self._intraclass.form
 
     def interval(self, measure: str = "alpha", label: Any = None) -> tuple[float, float] | None:
         """(low, high) of a measure, or of `"label_alpha"` for a label. None if it is undefined."""
@@ -83,6 +99,8 @@ class Agreement:
         return self._bounds((measure, label), self.label_alpha[label], self.level)
 
     def _bounds(self, key: Any, value: float | None, level: float) -> tuple[float, float] | None:
+        if key == "icc" and value is not None:
+            return self._intraclass.interval(level)
         if value is None or key not in self._trials:
             return None
         low, high = wilson_interval(
@@ -236,7 +254,8 @@ def named_plot(plots: list[Plot], name: str) -> Plot:
     raise InputError(f"there is no plot {name!r}; choose from {', '.join(map(repr, titles))}")
 
 
-Pieces = list[tuple[str, bool]]  # runs of text, and whether each is marked as differing
+Pieces = list[tuple[str, int]]  # runs of text, each with one of these styles
+PLAIN, DIFFERS, AGREES, MISSED, TAG = range(5)
 
 
 class Shapes(NamedTuple):
@@ -254,6 +273,8 @@ class Scene(NamedTuple):
     result: Shapes
     # The x, y, width and height shown, which paths need. By default it holds all rectangles and points.
     view: tuple[float, float, float, float] | None = None
+    picture: str = ""  # the address of an image that fills the view
+    size: tuple[int, int] | None = None  # the image's width and height, if the answers state them
 
 
 class Sketch(NamedTuple):

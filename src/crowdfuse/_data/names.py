@@ -34,6 +34,8 @@ LABEL = (
     "judgment",
 )
 GOLD = ("gold", "truth", "true_label", "ground_truth", "gold_label")
+# The sheet of disputes: two of its columns, and the cell for an empty set or text.
+SUGGESTION, DECISION, NOTHING = "suggestion", "decision", "(none)"
 SECONDS = ("seconds", "duration", "time_spent")
 TEXT = ("text", "sentence", "tweet", "content", "body")
 MEDIA = (*TEXT, "image", "audio", "video", "html", "url")
@@ -125,6 +127,7 @@ _MODELS = _words(
 NO_WORKERS = _words("gold truth adjudicated consensus majority aggregated")  # in a file's name
 COMMENTS = _words("comment comments feedback note notes remark remarks")
 _QUESTIONS = _words("aspect criterion criteria dimension metric attribute question")
+_DECIDED = _words("adjudicated adjudication final resolved resolution agreed consensus reconciled")
 _FILLERS = _words("is all of true ground standard code coding annot dev deviation")
 _NUMBERED_QUESTION = re.compile(r"(q|question|frage|pregunta|item)[ _.-]?\d+(?![^\W_])", re.I)
 _MEDIA_FILE = re.compile(r"\.(jpe?g|png|gif|wav|mp3|mp4)\b", re.I)
@@ -181,6 +184,14 @@ def is_only_derived(name: str) -> bool:
     words = words_of(name)
     is_key = words in (["key"], ["answer", "key"])
     return is_key or (is_derived(name) and not any(map(is_plain_word, words)))
+
+
+def holds_decisions(name: str) -> bool:
+    """Such as `Adjudicated` or `Final code`."""
+    words = words_of(name)
+    return not _DECIDED.isdisjoint(words) and not any(
+        is_plain_word(own) or is_remark(own) for own in {*words} - _DECIDED
+    )
 
 
 def is_remark(name: str) -> bool:

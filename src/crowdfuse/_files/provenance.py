@@ -21,12 +21,12 @@ from typing import Any, TypeVar, cast
 from .._base.buckets import BucketPath
 from .._data.account import Source, Stamp
 from .._data.answers import BaseAnswers
-from .._data.names import LABEL, TASK, WORKER, plain_name, words_of
+from .._data.names import DECISION, LABEL, SUGGESTION, TASK, WORKER, plain_name, words_of
 from .._data.questions import Questions
 from .sources import data_files, is_file, is_stream
 
 F = TypeVar("F", bound=Callable[..., Any])
-MODEL = "a saved model"
+MODEL, SHEET = "a saved model", "a sheet of disputes"
 _HEAD_BYTES, _HEAD_ROWS = 2**18, 50
 _WORKERS = {*map(plain_name, WORKER), "completedby", "username", "sessionid", "labeller"}
 _TASKS = {*map(plain_name, TASK), "id"}
@@ -116,6 +116,8 @@ def holding(path: Path | BucketPath) -> str | None:
         return None
     for i, row in enumerate(rows[:5]):  # a title may stand above the header
         names = {plain_name(name.rpartition(":")[2]) for name in row}
+        if {SUGGESTION, DECISION} <= names and names.isdisjoint(map(plain_name, WORKER)):
+            return SHEET
         if names & _COMPUTED:
             return None
         if names >= _BATCH and names & _WORKERS:

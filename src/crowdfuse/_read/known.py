@@ -36,7 +36,18 @@ from .._data.columns import (
     take_or_null,
     unguarded,
 )
-from .._data.names import GOLD, LABEL, TASK, WORKER, plain_name
+from .._data.inputs import without_pair
+from .._data.names import (
+    DECISION,
+    GOLD,
+    LABEL,
+    NOTHING,
+    SUGGESTION,
+    TASK,
+    WORKER,
+    holds_decisions,
+    plain_name,
+)
 from .._data.questions import QUESTION
 from .._data.rows import Options
 from .._data.spelling import mapped
@@ -44,6 +55,7 @@ from .._files.sources import documents, is_file, is_stream, name_of
 from .._files.table import Table
 from .._kinds import CLASS_KINDS, STATED
 from .assemble import assemble
+from .layouts import with_places
 from .platforms import platform_of
 from .reader import File, opened, parts_of
 from .tables import PieceSize, contents, load_table
@@ -56,6 +68,7 @@ _OUR_COLUMNS = (
     {"confidence", "n_answers"},
     {"n_comparisons", "rank_low"},
 )  # of results, of a ranking
+_DECIDED = "@decided"  # only a table of decisions has this column
 _SEVERAL = "If it has several questions, give --question"
 
 
@@ -73,9 +86,14 @@ def with_known(
         return answers
     table, n_before = _known_table(gold, "gold", answers._kind), answers._crowd.n_gold
     table, kind = with_task_ids(table, answers), answers._kind
+    if _DECIDED in table.names:
+        _check_decisions(table, answers, label_sep)
+        known = _known(_without_nothing(table), kind, label_sep, answers) if table.n_rows else None
+        answers = _joined(answers, known, table.origin, True) if table.n_rows else answers
+        return replace(answers, _gold_source="sheet")
     try:
         if isinstance(kind, TakesWinners):
-            answers = kind.with_winners(answers, *_winners(table))
+            answers = kind.with_winners(answers, *_winners(table, answers._class_ids))
         else:
             known = _known(table, kind, label_sep, answers)
             answers = _joined(answers, known, table.origin, required=True)
@@ -105,13 +123,81 @@ def with_task_ids(table: Table, answers: AnyAnswers) -> Table:
     return table.blanked(table.matching([*TASK, "id"])).with_columns({"task": ids})
 
 
-def _winners(table: Table) -> tuple[pa.Array, pa.Array]:
+def _by_texts(table: Table, answers: AnyAnswers) -> Table:
+    """Gold that names its prompts by their text, where the answers have ids too."""
+    texts = answers._texts_of(answers._answered_ids)
+    for i in table.matching(["prompt", "instruction"])[:1]:
+        row = positions(table.words(i).combine_chunks(), pc.utf8_trim_whitespace(texts["text"]))
+        return table.with_columns({"task": lambda: without_pair(take_or_null(texts["task"], row))})
+    return table
+
+
+def _as_decisions(table: Table) -> Table:
+    """A sheet of disputes, or the coders' own with a column of final labels, as a table with `label`."""
+    found = table.matching([DECISION])
+    if not (found and table.matching([SUGGESTION])):
+        found = found or [i for i, name in enumerate(table.names) if holds_decisions(name)]
+        if len(found) != 1 or table.matching([*LABEL, *GOLD]):
+            return table
+    others = table.matching(
+        [*LABEL, *GOLD, *[own for own in TASK if own != "task"] * ("task" in table.names)]
+    )
+    table = with_places(table).blanked([*found, *others])
+    return table.with_columns({"label": partial(table.words, found[0])}).with_constants(
+        {_DECIDED: "yes"}
+    )
+
+
+def _without_nothing(table: Table) -> Table:
+    cells = table.words(index := table.column("label"))
+    empty = pc.if_else(pc.equal(pc.utf8_lower(cells), NOTHING), pa.scalar("", cells.type), cells)
+    return table.blanked([index]).with_columns({"label": lambda: empty})
+
+
+def _check_decisions(table: Table, answers: AnyAnswers, label_sep: str) -> None:
+    """A decision is typed by hand, so one that is no class is a slip."""
+    if not isinstance(answers._kind, HasClasses) or not table.n_rows:
+        return
+    cells = _as_answers_name_them(
+        _label_cells(_without_nothing(table), label_sep if answers.multi_label else None), answers
+    )
+    unknown = positions(cells.value.values, answers._class_ids, loosely=True) == BLANK
+    if (bad := np.append(unknown, False)[cells.value.codes]).any():
+        word, joined = (
+            cells.value.values[cells.value.codes[bad.argmax()]].as_py(),
+            f" Join several with {label_sep}." * answers.multi_label,
+        )
+        raise cells.origin.error(
+            f"the decision {shown(word)} is none of {listed(answers.classes, 12)}.{joined}"
+            " If it is a new class, list them all with --classes",
+            bad.argmax(),
+        )
+
+
+def _winners(table: Table, items: pa.Array) -> tuple[pa.Array, pa.Array]:
     """(task, winner) of the filled rows."""
     named = table.matching(["winner"]) or table.matching(["better", "chosen"])
     task, winner = (
         unguarded(table.words(i).combine_chunks())
         for i in (task_column(table), named[0] if named else _label_column(table))
     )
+    from .._kinds.comparisons.verdicts import leads
+    from .context import response_columns
+
+    if (is_side := np.abs(lead := leads(winner, False)) > 0).any():
+        sides = [
+            i
+            for pair in (["left", "model_a"], ["right", "model_b"])
+            for i in table.matching(pair)[:1]
+        ]
+        if len(sides := response_columns(table) or sides) == 2:
+            named_item = pc.if_else(lead > 0, *(table.words(i).combine_chunks() for i in sides))
+            winner = pc.if_else(is_side, named_item, winner)
+        elif (bad := is_side & (positions(winner, items) == BLANK)).any():
+            raise table.origin.error(
+                "the winner is a side. Name the item, or add the columns left and right",
+                bad.argmax(),
+            )
     filled = pc.not_equal(winner, "")
     return task.filter(filled), winner.filter(filled)
 
@@ -333,7 +419,12 @@ def is_export(source: Any) -> bool:
 
 def _known_table(source: Any, role: str, kind: Kind | None) -> Table:
     if not (kind and kind.columns.are_marks and is_export(source)):
-        return load_task_table(source, role)
+        table = load_task_table(source, role)
+        if _DECIDED not in table.names:
+            return table
+        return table.take(
+            np.flatnonzero(pc.not_equal(table.words(table.column("label")), "").to_numpy())
+        )
     export = _as_one_worker(source, Options(kind=kind.name, tidy=False))
     return Table.of(Origin(export.account.source), export.to_arrow())
 
@@ -366,7 +457,9 @@ def _known(
         answered = pc.not_equal(n_answers, "0").fill_null(True).to_numpy()
         return _as_one_worker(table.take(np.flatnonzero(answered)), options)
     known = _as_one_worker(table, options)
-    return known._only(np.flatnonzero(known._crowd.values.sizes))
+    return (
+        known if _DECIDED in table.names else known._only(np.flatnonzero(known._crowd.values.sizes))
+    )
 
 
 class _Cells(NamedTuple):
@@ -481,7 +574,8 @@ def load_task_table(source: Any, name: str) -> Table:
         for key in ("task", "item")
     ):
         source = {"task": list(source), "label": list(source.values())}
-    return load_table(source, name)
+    table = load_table(source, name)
+    return _as_decisions(table) if name in ("gold", "truth") else table
 
 
 def task_column(table: Table) -> int:

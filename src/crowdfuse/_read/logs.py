@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -123,6 +124,38 @@ def _alpaca_eval(record: Record) -> Iterator[Row]:
     yield (*row, repr(2 - preference)) if 1 <= preference <= 2 else None
 
 
+def _without_chats(record: Any) -> Any:
+    """A record whose two sides are lists of messages, with each side's reply and the prompt as text."""
+    if not isinstance(record, dict) or not (sides := _chat_sides(record)):
+        return record
+    plain = {name: own for name, own in record.items() if name not in (*sides, "messages")}
+    for name in sides:
+        chat = (
+            record[name][: 2 * int(turn)]
+            if (turn := str(record.get("turn"))).isdigit() and int(turn)
+            else record[name]
+        )
+        plain[name.replace("conversation", "response")] = chat[-1].get("content")
+        before = chat[:-1] or (own if _is_chat(own := record.get("prompt")) else [])
+        if before and not isinstance(record.get("prompt"), str):
+            plain["prompt"] = "\n\n".join(str(message.get("content")) for message in before)
+    return plain
+
+
+def _chat_sides(record: Record) -> tuple[str, ...]:
+    pairs = ("chosen", "rejected"), ("conversation_a", "conversation_b")
+    return next((own for own in pairs if all(_is_chat(record.get(name)) for name in own)), ())
+
+
+def _is_chat(value: Any) -> bool:
+    return (
+        isinstance(value, list)
+        and bool(value)
+        and all(isinstance(own, dict) and "role" in own for own in value)
+    )
+
+
+_CHATS = _Log("", (), (), lambda _: iter(()))
 _BOTH = (*_SCORED, "model and variant")
 _LOGS = (
     _Log("Inspect", ("status", "eval"), (*_SCORED, "variant and criterion"), _inspect),
@@ -155,6 +188,8 @@ def with_logs_as_tables(runs: Iterator[Records], options: Options) -> Iterator[R
     log = None if first is None else _log_of(first)
     runs = chain([] if first is None else [first], runs)
     del first
+    if log is _CHATS:
+        return (replace(run, values=[*map(_without_chats, run.values)]) for run in runs)
     if log is None or options.label_col not in (None, *log.columns):
         return runs
     return (_table(run, log) for run in runs)
@@ -164,6 +199,9 @@ def _log_of(records: Records) -> _Log | None:
     if not isinstance(records.values, Unparsed) or not records.values:
         return None
     start = records.values.texts[0].as_buffer()[:_GLANCE].to_pybytes()
+    if b'"role"' in start and re.search(rb'"(chosen|conversation_a)"', start):
+        if isinstance(first := records.values[0], dict) and _chat_sides(first):
+            return _CHATS
     likely = (log for log in _LOGS if all(f'"{key}"'.encode() in start for key in log.keys[:2]))
     return next(
         (

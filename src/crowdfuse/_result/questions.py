@@ -84,13 +84,13 @@ class Results(ByQuestion[Result]):
     def repost(
         self,
         path: str | os.PathLike[str],
-        budget: int,
-        as_: Literal["mturk", "labelstudio"],
+        budget: int | None = None,
+        as_: Literal["mturk", "labelstudio", "sheet"] = "sheet",
         *,
         exact: bool = False,
     ) -> None:
         """As `Result.repost`. A task is posted once, with all its questions, and costs 1 of `budget`."""
-        repost(self, Path(path), budget, as_)
+        repost(self, Path(path), budget, as_, exact)
 
     def predictions(self, path: str | os.PathLike[str]) -> None:
         """As `Result.predictions`, with all questions in one prediction for each task."""
@@ -148,6 +148,10 @@ class Results(ByQuestion[Result]):
     @property
     def _sources(self) -> frozenset[Source]:
         return frozenset().union(*(result._sources for result in self.values()))
+
+    def _also_read(self, *given: Any) -> None:
+        for result in self.values():
+            result._also_read(*given)
 
     def _table(self, table: str, label_sep: str | None) -> PerTask:
         if table == "workers":

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -23,7 +24,7 @@ from .._core.chunks import Parts, PerTask
 from .._core.crowd import Crowd
 from .._core.engine import running
 from .._core.estimator import Estimate, Settings
-from .._data.abilities import Exportable, HasClasses, HasLabelSets, HasOneClass, able
+from .._data.abilities import Decidable, Exportable, HasClasses, HasLabelSets, HasOneClass, able
 from .._data.account import Source
 from .._data.answers import Answers, AnyAnswers
 from .._data.columns import BLANK, as_column, positions
@@ -202,8 +203,8 @@ class Result:
     def repost(
         self,
         path: str | os.PathLike[str],
-        budget: Count,
-        as_: Literal["mturk", "labelstudio"],
+        budget: Count | None = None,
+        as_: Literal["mturk", "labelstudio", "sheet"] = "sheet",
         *,
         exact: bool = False,
     ) -> None:
@@ -211,8 +212,11 @@ class Result:
 
         The answers that come back join their tasks when they are read beside the first export.
         Cells are written as they are, with or without `exact`.
+
+        A "sheet" has the disputed tasks instead, for someone to decide, and needs no `budget`. It comes back
+        as `gold`. Writing it again keeps its decisions and notes.
         """
-        repost(self, Path(path), budget, as_)
+        repost(self, Path(path), budget, as_, exact)
 
     def _keyed_inputs(self) -> Inputs:
         if not (inputs := self.answers._inputs).names:
@@ -335,9 +339,18 @@ class Result:
 
         return named_plot(self.plots, name)
 
-    def report(self, path: str | os.PathLike[str], *, title: str | None = None) -> None:
-        """Write one HTML page that opens offline: the verdict, plots, workers and doubtful tasks."""
-        write_file(path, self._report_content(title=title), self._sources)
+    def report(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        title: str | None = None,
+        images: str | os.PathLike[str] | None = None,
+    ) -> None:
+        """Write one HTML page that opens offline: the verdict, plots, workers and doubtful tasks.
+
+        Boxes, points and masks are drawn on their pictures, if `images` is the folder that has those.
+        """
+        write_file(path, self._report_content(title=title, images=images), self._sources)
 
     def summary(self, path: str | os.PathLike[str] | None = None) -> dict[str, Any]:
         """The run's figures and warnings, for programs. Given a path, it also writes them as JSON."""
@@ -434,6 +447,10 @@ class Result:
         rows = self._kind.result_table(
             self.answers, self._estimate, None if as_lists else label_sep
         )
+        if self.answers._gold_source == "sheet" and isinstance(self._kind, Decidable):
+            from .sheet import with_status
+
+            rows = self._by_task(with_status, rows, self._kind.answer_errors(self.answers._crowd))
         if self._own_cut:
             rows = _mapped(rows, _with_safe, self._cut)
         inputs = self.answers._inputs
@@ -512,10 +529,12 @@ class Result:
     def _verdict(self) -> Verdict:
         return self.answers._crowd.total(verdict, self._estimate.posterior, self._kind, self.safe)
 
-    def _report_content(self, label_sep: str = "|", title: str | None = None) -> Content:
+    def _report_content(
+        self, label_sep: str = "|", title: str | None = None, images: Any = None
+    ) -> Content:
         from .report import page
 
-        text = page(self._findings(label_sep), title)
+        text = page(self._findings(label_sep), title, images)
         return lambda stream: stream.write(text)
 
     def _findings(self, label_sep: str) -> Findings:
@@ -636,6 +655,11 @@ class Result:
         notes = self._notes(self._estimate.picked)
         lines = [f"{self.answers}", f"method: {self.description}", verdict]
         lines += [str(self._decisions)] * (self._decisions is not None) + notes
+        if self.answers._gold_source == "sheet" and isinstance(self._kind, Decidable):
+            counts = Counter(self.tasks["status"].to_pylist())
+            lines.append(
+                ", ".join(f"{counts[own]:,} {own}" for own in ("agreed", "decided", "inferred"))
+            )
         if n_unanswered := self.answers.n_tasks - self._verdict.n_tasks:
             fate = "left without a label"
             if self._guesses:
@@ -689,15 +713,40 @@ def tasks_for(result: Any, path: Path | None, label_sep: str) -> PerTask:
     return result._table("tasks", None if as_lists else label_sep)
 
 
-def repost(result: Any, path: Path, budget: int, platform: str) -> None:
+def repost(result: Any, path: Path, budget: int | None, platform: str, exact: bool) -> None:
     """For a `Result` or `Results`."""
     from .reposting import check_name, input_files
 
     check(Result.repost, {"budget": budget, "as_": platform})
+    if platform == "sheet":
+        write_sheet(result, path, budget, "|", exact)
+        return
+    if budget is None:
+        raise InputError("give a budget: how many answers you can buy")
     check_name(path, platform)
     check_outputs([path], result._sources)
     queue, inputs = result._to_post(budget)
     write_outputs(input_files(path, platform, queue, inputs))
+
+
+def write_sheet(
+    result: Any, path: Path | None, budget: int | None, label_sep: str, exact: bool
+) -> pa.Table:
+    """For a `Result` or `Results`. A sheet may be written over, as its decisions are carried on."""
+    from .sheet import is_sheet, require_alone, sheet_files, sheet_table
+
+    results = dict(result) if isinstance(result, Mapping) else {"": result}
+    read = frozenset().union(*(own.answers.account.sources for own in results.values()))
+    earlier = [own.path for own in result._sources - read if is_sheet(own.path)]
+    if path is not None and is_sheet(path):
+        check_outputs([path], read)
+        require_alone(path)
+        earlier.append(path)
+    else:
+        check_outputs([path], result._sources)
+    table = sheet_table(results, budget, earlier, label_sep)
+    write_outputs(sheet_files(path, table, results, exact))
+    return table
 
 
 def _mapped(rows: PerTask, function: Any, *args: Any) -> PerTask:

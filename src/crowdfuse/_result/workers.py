@@ -17,6 +17,7 @@ from .._data.answers import Answers, AnyAnswers
 from .._data.findings import Flag, Judgement
 
 _LEAST_ANSWERS = 5  # to judge skill or speed by
+_UNJUDGED = "too little evidence", "no overlap"
 _HASTE = 3  # times quicker than the crowd's typical answer
 _HASTY_SHARE = 0.75  # of a worker's answers
 
@@ -30,12 +31,23 @@ class Assessment:
     def __str__(self) -> str:
         if not len(self.table):
             return "the answers name no workers, so none is scored"
-        flags = self.table["flag"].to_pylist()
-        kinds = Counter(kind for flag in flags if flag for kind in flag.split("; "))
-        if not kinds:
-            return "no worker is flagged"
+        cells = self.table["flag"].to_pylist()
+        flags = [flag for flag, suspect in zip(cells, self.suspect, strict=True) if suspect]
+        kinds = Counter(
+            kind for flag in flags for kind in flag.split("; ") if kind not in _UNJUDGED
+        )
         listing = ", ".join(f"{n:,} {kind}" for kind, n in kinds.most_common())
-        return f"flags on {counted(sum(map(bool, flags)), 'worker')}: {listing}"
+        said = (
+            f"flags on {counted(len(flags), 'worker')}: {listing}"
+            if flags
+            else "no worker is flagged"
+        )
+        n_unjudged = sum(
+            flag.endswith(_UNJUDGED)
+            for flag, suspect in zip(cells, self.suspect, strict=True)
+            if not suspect
+        )
+        return f"{said}; too little is known to judge {n_unjudged:,}" if n_unjudged else said
 
 
 def assess(answers: AnyAnswers, estimate: Estimate, engine: Engine) -> Assessment:

@@ -110,6 +110,11 @@ def measure(answers: AnyAnswers, ordered: bool) -> Agreement:
     if commonest >= _LOPSIDED and raw - alpha > _GAP:
         noted += (imbalance,)
     values: dict[str, Any] = {name: float(value) for name, (value, _) in found.items()}
+    if ordered:
+        from ..._core.scales import on_a_scale
+
+        values |= on_a_scale(crowd, "label", 0.0, np.arange(len(classes), dtype=float))
+        errors["ac2"] = values.pop("trials", 0)
     return Agreement(n_shared, label_alpha=label_alpha, notes=noted, _trials=errors, **values)
 
 

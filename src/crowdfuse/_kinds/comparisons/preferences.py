@@ -35,7 +35,7 @@ _STEP_PRIOR = np.array([0.15, 0.2, 0.15, 0.15, 0.2, 0.15])
 _ACUITY, _CROWD_SPREAD, _ACUITY_SPREAD, _LEAN_SPREAD = 1.2, 0.7, 0.5, 0.4
 _CLOSENESS = 0.8  # how far a tie lowers the log-odds of a lead, for each unit of it
 _N_STRENGTHS, _ROUNDS = 3, 30
-_TRUSTED_ACUITY, _ASIDE = 3.0, 0.05  # and the weight of all other answers beside a trusted one
+_TRUSTED_ACUITY = 3.0
 _ONE_SIDED, _BY_CHANCE = 0.95, 1e-3
 _MOST_SURE = 0.99  # as workers share mistakes
 _UNSEEN = 0.5  # of EM's information, that the unknown winners take
@@ -79,9 +79,13 @@ def accuracy(acuity: Floats) -> Floats:
 def fit_preferences(crowd: AnyCrowd, engine: Engine, settings: Settings) -> Estimate:
     m = crowd.n_workers
     trusted = np.zeros(m, bool) if settings.trusted is None else settings.trusted
-    constant = _constant_workers(crowd) & ~trusted
+    picks = crowd.total(side_picks)
+    constant, has_sides = (
+        _constant_workers(picks) & ~trusted,
+        picks[1].any(),
+    )  # chosen and rejected have none
     chunks = engine.split(crowd, work=16, sums=144 * m).map(
-        _chunk, constant, voices_of(m, settings.groups.values()), trusted
+        _chunk, constant, voices_of(m, settings.groups.values()), trusted, has_sides
     )
     habits = Habits(np.full(m, _ACUITY), np.zeros(m), np.ones(_N_STRENGTHS), np.ones(m))
     for _ in engine.track(range(_ROUNDS), "preferences", _ROUNDS):
@@ -108,9 +112,8 @@ def fit_preferences(crowd: AnyCrowd, engine: Engine, settings: Settings) -> Esti
     )
 
 
-def _constant_workers(crowd: AnyCrowd) -> Mask:
+def _constant_workers(picks: Floats) -> Mask:
     """Those who nearly always give one answer, where the other workers do not."""
-    picks = crowd.total(side_picks)
     n = picks.sum(axis=0)
     usual = (picks.sum(axis=1, keepdims=True) - picks + 1) / (n.sum() - n + 2)
     rare = special.bdtrc(picks - 1, n.astype(np.int64), usual) < _BY_CHANCE
@@ -123,7 +126,7 @@ def side_picks(crowd: Crowd) -> Floats:
     return np.array([crowd.by_worker(side == own) for own in (1, -1, 0)])
 
 
-def _chunk(crowd: Crowd, aside: Mask, voice: Codes, trusted: Mask) -> _Chunk:
+def _chunk(crowd: Crowd, aside: Mask, voice: Codes, trusted: Mask, has_sides: bool) -> _Chunk:
     values, task, share = crowd.values.fields, crowd.task, left_share(crowd)
     swapped, n_voices = values[SWAPPED] > 0, crowd.task_sizes * 1.0
     vote = 1.0 * ~aside[crowd.worker]
@@ -132,7 +135,7 @@ def _chunk(crowd: Crowd, aside: Mask, voice: Codes, trusted: Mask) -> _Chunk:
         vote /= np.bincount(code)[code]
         n_voices = crowd.by_task(vote)
     n_swapped = crowd.by_task(swapped)
-    both_ways = (n_swapped > 0) & (n_swapped < crowd.task_sizes)
+    both_ways = (n_swapped > 0) & (n_swapped < crowd.task_sizes) & has_sides
     strength = np.clip(np.ceil(values[STRENGTH]), 1, _N_STRENGTHS) - 1 if STRENGTH in values else 0
     cell = (2 * crowd.worker + both_ways[task]) * _N_STRENGTHS + strength
     known = np.sign(crowd.by_task(trusted[crowd.worker] * (2 * chose_first(crowd) - 1)).round(9))
@@ -190,13 +193,13 @@ def _shrunk(old: Floats, slope: Floats, curvature: Floats, usual: float, spread:
 
 def _posterior(chunk: _Chunk, table: Floats, trusted: Mask) -> Floats:
     crowd, vote, lead = chunk.crowd, chunk.vote, 2 * chose_first(chunk.crowd) - 1
-    if trusted.any():
-        own = trusted[crowd.worker]
-        beside = (crowd.by_task(own) > 0)[crowd.task] & ~own
-        vote = np.where(
-            beside, _ASIDE * vote / np.maximum(crowd.by_task(vote * ~own), 1)[crowd.task], vote
-        )
     first = _beliefs(chunk, table, vote * np.abs(lead), 0.0) @ (_STEPS > 0)
+    if trusted.any():  # the others can settle a tie or cast doubt, but not overturn
+        own = trusted[crowd.worker]
+        verdict = crowd.by_task(own * lead).round(9)
+        first = np.where(verdict * (first - 0.5) < 0, 0.5 + 0.02 * np.sign(verdict), first)
+        is_decided = (verdict != 0) | (2 * crowd.by_task(own * (lead == 0)) > crowd.by_task(own))
+        vote = vote * (own | ~is_decided[crowd.task])
     total, ties = crowd.by_task(vote), crowd.by_task(vote * (lead == 0))
     # One worker who picks the same side both ways round has no preference.
     is_even = (np.abs(first - 0.5) < 1e-6) | (

@@ -194,11 +194,11 @@ def _sandwich(
         if is_dense
         else sparse.csr_array((gradients, (own, item)), (n_prompts, n))
     )
-    meat = gradients.T @ gradients
+    meat: Any = gradients.T @ gradients
     meat = meat if is_dense else meat.toarray()
     if sensitivity.side_held_back is not None:
         side = key_sums(prompt, miss, n_prompts)
-        meat = _bordered(meat, gradients.T @ side, side @ side)
+        meat = _bordered(meat, gradients.T @ side, float(side @ side))
     bread = covariance
     if sensitivity.by_own.shape[1]:  # what the workers' figures add is the same with prompts
         bread = _covariance(comparisons, sensitivity._replace(by_own=np.zeros((len(p), 0))))[0]

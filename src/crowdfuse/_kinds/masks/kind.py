@@ -22,7 +22,7 @@ from ..._data.account import Origin
 from ..._data.answers import Answers, AnyAnswers, Codec
 from ..._data.blocks import Survey
 from ..._data.columns import BLANK, take_or_null
-from ..._data.findings import Content, Paired, Scene, Scores, Shapes, Sketch
+from ..._data.findings import Content, Paired, Pieces, Scene, Scores, Shapes, Sketch
 from ..._data.rows import Options
 from ..._data.traits import Words
 from ..._structured.coco import Record, coco_file
@@ -217,11 +217,16 @@ def annotated(posterior: TaskValues) -> Iterator[tuple[Record, list[Record]]]:
         yield image, found
 
 
+def _size_of(masks: Values) -> tuple[int, int] | None:
+    width, height = (int(masks[name].max()) for name in ("width", "height"))
+    return (width, height) if width and height else None
+
+
 def sketch(crowd: Crowd, result: Values) -> Sketch:
     """Of one task. The drawing does not tell classes apart."""
     answer = np.arange(crowd.n_answers)
     counts = shared_pixels(crowd.values, answer, result, np.zeros_like(answer))
-    said = [
+    said: list[Pieces] = [
         [(f"{counted(n, 'pixel')}, ", False), (f"IoU {x:.2f} with the result", x < 0.5)]
         for n, x in zip(counts[1].tolist(), iou(counts).tolist(), strict=True)
     ]
@@ -235,7 +240,7 @@ def sketch(crowd: Crowd, result: Values) -> Sketch:
             _sampled(masks.run(slice(i, i + 1)), columns, rows, step)
             for i in range(len(masks.sizes))
         ]
-        scene = Scene(shapes[:-1], shapes[-1], view)
+        scene = Scene(shapes[:-1], shapes[-1], view, size=_size_of(masks))
     return Sketch([(counted(int(areas(result)[0]), "pixel"), False)], said, scene)
 
 

@@ -14,7 +14,8 @@ from ..._core.crowd import AnyCrowd, Crowd
 from ..._core.engine import Engine
 from ..._core.estimator import Estimate, Settings
 from ..._core.reliability import alpha_from_terms, squared_terms
-from ..._data.abilities import Estimable, TakesTrust
+from ..._core.scales import on_a_scale
+from ..._data.abilities import Decidable, Estimable, TakesTrust
 from ..._data.account import Origin
 from ..._data.answers import AnswerErrors, Answers, AnyAnswers, Codec
 from ..._data.blocks import Survey
@@ -31,7 +32,7 @@ from .models import Z_LEVEL
 from .workers import judge_numbers
 
 
-class Numbers(Estimable, TakesTrust):
+class Numbers(Estimable, TakesTrust, Decidable):
     columns = COLUMNS["number"]
     words = Words(
         skill="share of answers within a typical answer's error of the truth",
@@ -149,8 +150,9 @@ class Numbers(Estimable, TakesTrust):
         if overall <= n * (1e-14 * total / n) ** 2:
             return Agreement(int(n_tasks), notes=("alpha is undefined, as the answers never vary",))
         alpha, trials = alpha_from_terms(answers._crowd, _terms, total / n, np.sqrt(overall / n))
-        errors = {"alpha": trials, "interval_alpha": trials}
-        return Agreement(int(n_tasks), alpha, interval_alpha=alpha, _trials=errors)
+        more = on_a_scale(answers._crowd, "value", total / n)
+        errors = {"alpha": trials, "interval_alpha": trials, "ac2": more.pop("trials", 0)}
+        return Agreement(int(n_tasks), alpha, interval_alpha=alpha, _trials=errors, **more)
 
     def figures(self, answers: AnyAnswers, estimate: Estimate) -> list[Figure]:
         value = answers._crowd.gather(answers._crowd.each(_values, estimate.posterior))

@@ -19,7 +19,7 @@ from ..._core.crowd import AnyCrowd, Crowd, TaskValues, Values
 from ..._core.engine import Engine
 from ..._core.estimator import Estimate, Settings
 from ..._core.gold_sample import gold_mask, rank_score
-from ..._data.abilities import Exportable, TakesRadius
+from ..._data.abilities import Exportable, MatchesMarks, TakesRadius
 from ..._data.answers import Answers, AnyAnswers
 from ..._data.findings import Content, Paired, Pieces, Scene, Scores, Shapes, Sketch
 from ..._data.traits import Words
@@ -127,7 +127,7 @@ class _Shapes(MarksKind, Exportable):
         return _shape_sketches(answers, posterior.values, self.mark_noun)
 
 
-class Boxes(_Shapes):
+class Boxes(_Shapes, MatchesMarks):
     columns = COLUMNS["boxes"]
     words = _words(skill="overlap (IoU) with the true boxes, counting missed and false ones as 0")
     title = "box"
@@ -135,6 +135,9 @@ class Boxes(_Shapes):
     numbers = ("x", "y", "width", "height")
     checked_fields = ("rotation", "angle")
     main_scores = ("box_f1", "precision", "recall", "mean_iou")
+
+    def n_shared(self, ours: Values, theirs: Values) -> Array:
+        return _counts(ours, theirs, 0.0, 0.5)[0]
 
     def completed(self, marks: dict[str, Array]) -> dict[str, Array]:
         if "right" not in marks:
@@ -283,7 +286,7 @@ def _shape_sketches(answers: Answers, results: Values, noun: str) -> list[Sketch
         return Counter(lists.label[lists.first[i] : lists.stop[i]].tolist())
 
     def pieces(own: Counter[int], result: Counter[int]) -> Pieces:
-        runs = []
+        runs: Pieces = []
         for label in sorted(own | result):
             words = counted(own[label], noun) + (f": {names[label]}" if label >= 0 else "")
             runs += [(words, own[label] != result[label]), (" · ", False)]

@@ -4,22 +4,25 @@ from __future__ import annotations
 
 import json
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import IO, Any, NamedTuple
 
 import numpy as np
 
 from ..._base.errors import InputError, counted, warn
+from ..._base.lazy import pa
 from ..._base.strings import as_text
 from ..._base.types import Array, Floats, Mask
 from ..._core.chunks import PerTask, each_part
 from ..._core.crowd import AnyCrowd, Crowd, TaskValues, Values
 from ..._core.estimator import Estimate
-from ..._data.abilities import Exportable
+from ..._data.abilities import Exportable, MatchesMarks
 from ..._data.answers import Answers, AnyAnswers
-from ..._data.findings import Content, Paired, Pieces, Scores, Sketch
+from ..._data.columns import positions
+from ..._data.findings import AGREES, DIFFERS, MISSED, TAG, Content, Paired, Pieces, Scores, Sketch
 from ..._data.traits import Words
 from ..._structured.kind import ON_GOLD, precision_and_recall
 from ..._structured.marks import MarksKind
@@ -29,11 +32,13 @@ from .fit import f1, fit_spans, overlap_for, shared_characters, shared_spans, sp
 from .texts import check_offsets, scattered_texts, spans_in, texts_of
 from .tokens import tokenize
 
-_LONGEST = 200  # characters shown of a span
+Span = tuple[int, int, int]  # start, end, class
+
+_LONGEST = 200  # characters shown of a span, or of the text between two
 _UNLABELLED = "SPAN"  # trainers need a name
 
 
-class Spans(MarksKind, Exportable):
+class Spans(MarksKind, Exportable, MatchesMarks):
     columns = COLUMNS["spans"]
     words = Words(
         skill="F1 against the true spans",
@@ -69,6 +74,19 @@ class Spans(MarksKind, Exportable):
         classes = as_text(answers._class_ids).to_pylist()
         return marked_spans(answers._crowd, posterior.values, texts, classes)
 
+    def n_shared(self, ours: Values, theirs: Values) -> Array:
+        """Without their classes, two spans of one answer may be equal, and only one has a partner."""
+        rows = np.arange(len(ours.sizes))
+        return np.minimum(
+            shared_spans(ours, rows, theirs, rows)[0], shared_spans(theirs, rows, ours, rows)[0]
+        )
+
+    def result_table(
+        self, answers: AnyAnswers, estimate: Estimate, label_sep: str | None
+    ) -> PerTask:
+        tables = super().result_table(answers, estimate, label_sep)
+        return answers._each(_with_words, tables, scattered_texts(answers._crowd))
+
     suffixes = (".jsonl", ".ndjson")
 
     def exported(self, answers: AnyAnswers, estimate: Estimate) -> Content:
@@ -90,6 +108,20 @@ class Spans(MarksKind, Exportable):
         return scores
 
 
+def _with_words(answers: Answers, table: pa.Table, scattered: Array | None) -> pa.Table:
+    """With each span's own text, if the tasks have one."""
+    if scattered is None and (answers._crowd.side is None or answers._crowd.side.text is None):
+        return table
+    texts = [*texts_of(answers._crowd, scattered), None]
+    rows = positions(table["task"].combine_chunks(), answers._answered_ids).tolist()
+    spans = zip(rows, table["start"].to_pylist(), table["end"].to_pylist(), strict=True)
+    words = [
+        None if start is None else (text := texts[row]) and text[start:end]
+        for row, start, end in spans
+    ]
+    return table.append_column("words", pa.array(words, pa.large_string()))
+
+
 # Spans for the report, and as JSON Lines to train on, with a line for each text and its tokens' tags.
 
 
@@ -106,12 +138,12 @@ def marked_spans(
             starts = [start for start, _, _ in ordered]
             reach = [0, *accumulate((end for _, end, _ in ordered), max)]  # of the first n spans
             missed = [r for r in result if reach[bisect_left(starts, r[1])] <= r[0]]
-            runs = []
+            if text:
+                return _in_text(text, own, result, missed, classes)
+            runs: Pieces = []
             for span in sorted([*own, *missed]):
                 start, end, label = span
-                words = text[start:end] if text else f"{start} to {end}"
-                if len(words) > _LONGEST:
-                    words = f"{words[: _LONGEST // 2]} … {words[-_LONGEST // 2 :]}"
+                words = f"{start} to {end}"
                 shown = f"[{words}] {classes[label]}" if label >= 0 else f"[{words}]"
                 said = span in own
                 runs += [(shown if said else f"missed {shown}", not said or span not in result)]
@@ -122,6 +154,27 @@ def marked_spans(
         return Sketch(pieces(result), [pieces(set(spans_in(crowd.values, e))) for e in answers])
 
     return [sketch(task, text) for task, text in enumerate(texts)]
+
+
+def _in_text(
+    text: str, own: set[Span], result: set[Span], missed: list[Span], classes: list[str]
+) -> Pieces:
+    """The text with the spans highlighted, each followed by its class. Long runs are cut short."""
+    styles, tags = np.zeros(len(text), np.int8), defaultdict[int, list[str]](list)
+    for style, spans in ((MISSED, missed), (AGREES, own & result), (DIFFERS, own - result)):
+        for start, end, label in sorted(spans):
+            styles[start:end] = style
+            tags[min(end, len(text))] += [classes[label]] if label >= 0 and style != MISSED else []
+    cuts, runs = (
+        sorted({0, len(text), *(np.flatnonzero(np.diff(styles)) + 1).tolist(), *tags}),
+        Pieces(),
+    )
+    for start, end in pairwise(cuts):
+        words = text[start:end]
+        if len(words) > _LONGEST:
+            words = f"{words[: _LONGEST // 2]} … {words[-_LONGEST // 2 :]}"
+        runs += [(words, int(styles[start])), *((name, TAG) for name in tags.get(end, ()))]
+    return runs
 
 
 class _Lines(NamedTuple):

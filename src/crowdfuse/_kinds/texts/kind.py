@@ -15,6 +15,7 @@ from ..._base.types import Array, Floats
 from ..._core.crowd import AnyCrowd, Crowd, TaskValues, Values
 from ..._core.engine import Engine
 from ..._core.estimator import Estimate, Method
+from ..._data.abilities import Decidable
 from ..._data.account import Origin
 from ..._data.answers import Answers, Codec
 from ..._data.blocks import Survey, as_lists
@@ -32,7 +33,7 @@ _WORK_BYTES = 40  # held for each byte of text while it is aligned
 _MISSING = "\u2038"  # a caret, where an answer lacks words
 
 
-class Texts(StructuredKind):
+class Texts(StructuredKind, Decidable):
     columns = COLUMNS["text"]
     words = Words(
         skill="share of words that are right",
@@ -161,7 +162,7 @@ def _marked_differences(crowd: Crowd, results: Values) -> list[Sketch]:
         spelling = tokens.spelling[tokens.start[answer] : tokens.start[answer + 1]]
         if not len(spelling):
             return [(texts[answer], texts[answer] != texts[result])]
-        runs = []
+        runs: Pieces = []
         for step in Levenshtein.opcodes(tokens.sequences[answer], tokens.sequences[result]):
             text = "".join(typed[k] for k in spelling[step.src_start : step.src_end])
             runs.append((text or _MISSING, step.tag != "equal"))

@@ -7,7 +7,7 @@ from dataclasses import replace
 from ..._base.errors import SeveralQuestions
 from ..._data import names
 from ..._data.questions import ALL
-from ..._data.rows import LOG, Options, as_scores
+from ..._data.rows import LOG, NOBODY, Options, as_scores
 from ..context import PROMPTS
 from .view import MOST_CLASSES, View
 
@@ -73,6 +73,29 @@ def _of_table(view: View) -> tuple[Options, list[int]]:
     scores = [i for name in _SCORES for i in view.documented([name], free)]
     if scores and not (view.chosen or given.worker_cols):
         given = replace(given, label_col=view.table.flag_for(scores[0]))
+    if not (
+        scores
+        or given.worker_cols
+        or given.label_col
+        or given.worker_col
+        or view.documented(names.WORKER)
+    ):
+        # Columns of scores are criteria, unless they are named as judges are.
+        columns = [
+            i for i in free if view.cells(i).numbers is not None and not view.numbers_rows(i)
+        ]
+        are_judges = view.are_people(columns) or any(
+            names.is_model(view.titles[i]) for i in columns
+        )
+        if len(columns) > 1 and not (are_judges or given.question):
+            readings = {
+                "each is a question": replace(view.options, question=ALL),
+                "they are judges": view.amended(view.options, worker_cols=columns),
+            }
+            raise view.doubt(
+                f"{view.listed(*columns)} could be criteria or judges", readings, SeveralQuestions
+            )
+        given = replace(given, worker_col=NOBODY) if given.question else given
     criteria = [
         i for i in free if names.names_questions(view.titles[i]) and not view.fixes(task, i)
     ]

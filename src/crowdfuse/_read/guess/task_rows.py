@@ -207,6 +207,11 @@ def wide(view: View) -> Plan | None:
         workers = _without_derived(view, raters(view))
     if not workers:
         return None
+    for i in (i for i in view.real if i not in workers and names.holds_decisions(view.titles[i])):
+        if view.n_values(i):
+            view.notes.append(
+                f"{view.listed(i)} looks like decisions. To keep them, give this file as --gold too"
+            )
     task = task_of_rows(view, workers)
     plan = _with_rows_apart(
         view, view.plan("wide", task_col=task, worker_cols=workers), task, workers

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._base.discreet import masked
+from ..._base.errors import listed, warn
 from ..._base.lazy import pa
 from ..._base.types import Array
 from ..._core.chunks import PerTask
@@ -99,12 +100,47 @@ def _only(answers: Answers, tasks: pa.Array) -> tuple[Array, Answers]:
     return rows, answers._only(rows) if len(rows) else answers
 
 
-# Workers' marks on one image beside the result. The image itself is not shown.
+# Workers' marks on one image beside the result.
+
+
+def on_pictures(answers: AnyAnswers, sketches: list[TaskSketch], folder: Any) -> list[TaskSketch]:
+    """An image goes by the file name in the tasks' table, or else by the task's text or id."""
+    from .pictures import Pictures
+
+    pictures, side, lacking = Pictures(folder), answers._crowd.side, []
+    images: pa.Table | None = side and side.images
+
+    def drawn_on(own: TaskSketch) -> TaskSketch:
+        if not (scene := own.sketch.scene):
+            return own
+        known = (
+            {}
+            if images is None
+            else images.take([answers._answered_ids.index(own.task).as_py()]).to_pylist()[0]
+        )
+        if not (picture := pictures.of([known.get("file_name"), own.text, own.task])):
+            lacking.append(known.get("file_name") or own.task)
+            return own
+        # The marks are in the pixels of the image that the workers saw, which the file may be a copy of.
+        size = scene.size or (
+            known.get("width") or picture.width,
+            known.get("height") or picture.height,
+        )
+        return own._replace(
+            sketch=own.sketch._replace(
+                scene=scene._replace(view=(0, 0, *size), picture=picture.address)
+            )
+        )
+
+    sketches = list(map(drawn_on, sketches))
+    if lacking:
+        warn(f"--images: {folder} has no single readable image for {listed(lacking)}")
+    return sketches
 
 
 def drawing(scene: Scene) -> str:
     """The address of an SVG image."""
-    answers, result, view = scene
+    answers, result, view, picture, _ = scene
     x, y, width, height = view or _extent([*answers, result])
     room = svg.WIDTH - 2 * _MARGIN, svg.HEIGHT - _TOP - _MARGIN
     scale = min(room[0] / width, room[1] / height)
@@ -132,11 +168,17 @@ def drawing(scene: Scene) -> str:
         ]
 
     faint = 0.8 / max(len(answers), 2)
-    marks = [mark for shapes in answers for mark in drawn(shapes, _WORKERS, 0.5, faint)]
+    marks = [
+        mark
+        for shapes in answers
+        for mark in drawn(shapes, _WORKERS, 0.9 if picture else 0.5, faint)
+    ]
     cut = len(marks) > _MOST_SHAPES
+    frame = f'x="{_MARGIN}" y="{_TOP}" width="{width * scale:.2f}" height="{height * scale:.2f}"'
     return svg.address(
         [
             svg.rect(_MARGIN, _TOP, _MARGIN + width * scale, _TOP + height * scale, fill="#f3f5f7"),
+            *[f'<image href="{picture}" {frame} preserveAspectRatio="none"/>'] * bool(picture),
             *marks[:_MOST_SHAPES],
             *drawn(result, _RESULT, 1.3, 0.45),
             svg.text(_MARGIN, 10, "Result", "start", fill=_RESULT),

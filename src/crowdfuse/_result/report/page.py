@@ -18,7 +18,7 @@ from ..._base.lazy import pa
 from ..._core.estimator import Estimate
 from ..._data.answers import AnyAnswers
 from ..._data.columns import positions, take_or_null
-from ..._data.findings import MEASURES, MOST_CLASSES, Agreement, Plot, figure_text
+from ..._data.findings import AGREES, MEASURES, MOST_CLASSES, Agreement, Plot, figure_text
 from ..._files.write import Content
 from ..._version import __version__
 from ..estimates import Estimates
@@ -26,7 +26,7 @@ from ..queue import relabel_queue
 from ..verdict import SAFE, Decisions, ErrorRange, Verdict, accuracy_interval
 from ..workers import Assessment
 from . import plots
-from .drawing import drawing, task_sketches, who_said
+from .drawing import drawing, on_pictures, task_sketches, who_said
 
 _MOST_ROWS = 1000
 _MOST_BYTES = 4_500_000
@@ -90,7 +90,7 @@ def _is_link(value: Any) -> bool:
     )
 
 
-def page(findings: Findings, title: str | None = None) -> bytes:
+def page(findings: Findings, title: str | None = None, images: Any = None) -> bytes:
     answers, assessment = findings.answers, findings.assessment
     skill = assessment.table["skill"].to_numpy()
     workers = assessment.table.take(
@@ -110,6 +110,8 @@ def page(findings: Findings, title: str | None = None) -> bytes:
     answered = queue["task"].filter(queue["n_answers"].to_numpy() > 0).combine_chunks()
     sketches = task_sketches(answers, findings.estimate.posterior, answered[:_MOST_SKETCHES])
     sketches = [own._replace(text=texts[own.task]) for own in sketches]
+    if images is not None:
+        sketches = on_pictures(answers, sketches, images)
     sizes = answers._crowd.total(answers._kind.class_sizes)
     commonest = answers._class_ids.take(np.sort(np.argsort(-sizes, kind="stable")[:MOST_CLASSES]))
     measured = findings.estimate.measured
@@ -123,6 +125,7 @@ def page(findings: Findings, title: str | None = None) -> bytes:
         "labels": []
         if findings.per_label is None
         else findings.per_label.sort_by([("n_tasks", "descending")])[:_MOST_ROWS].to_pylist(),
+        "highlights": any(style == AGREES for own in sketches for _, style in own.sketch.result),
         "said": {} if sketches else who_said(answers, answered),
         "measured": measured and accuracy_interval(measured),
         "alpha": _main_alpha(findings.agreement),
@@ -250,9 +253,11 @@ def _estimated(estimates: Estimates | None) -> dict[str, Any] | None:
 def _agreement_rows(agreement: Agreement) -> list[tuple[str, Any, Any]]:
     """(title, value, interval). Where alpha is the interval alpha, it stands once."""
     names = agreement.table["measure"].to_pylist()
-    if names == ["alpha", "interval_alpha"]:
-        return [("Krippendorff's interval alpha", agreement.alpha, agreement.interval())]
-    return [(MEASURES[name], getattr(agreement, name), agreement.interval(name)) for name in names]
+    titles = dict(MEASURES, icc=(agreement.icc_form or "").partition(":")[0])
+    if "interval_alpha" in names and agreement.ordinal_alpha is None:
+        names.remove("interval_alpha")
+        titles["alpha"] = "Krippendorff's interval alpha"
+    return [(titles[name], getattr(agreement, name), agreement.interval(name)) for name in names]
 
 
 def _agreement_plot(rows: list[tuple[str, Any, Any]]) -> str | None:
