@@ -8,9 +8,9 @@ from ._base.types import Array, Floats, Mask
 __all__ = ["calibration_error", "f1", "one_minus_rank_loss", "top_k_accuracy"]
 
 
-def calibration_error(confidence: Floats, correct: Mask, n_bins: int = 10) -> float:
+def calibration_error(confidence: Floats, correct: Mask | Floats, n_bins: int = 10) -> float:
     """Expected calibration error: the mean gap between confidence and accuracy in equal bins."""
-    confidence, correct = _same_shape(confidence, correct, 1)
+    confidence, correct = _same_shape(confidence, correct, 1)[0], np.asarray(correct, float)
     bins = np.clip(np.ceil(np.round(confidence * n_bins, 9)).astype(int) - 1, 0, n_bins - 1)
     return float(np.abs(np.bincount(bins, confidence - correct)).sum() / len(confidence))
 

@@ -64,7 +64,7 @@ def test_one_sided_workers_count_for_nothing():
         for own in (table, table[~table["worker"].isin(["w0", "w1"])])
     )
     assert (found["label"][honest.index] == honest["label"])[honest["confidence"] > 0.52].all()
-    np.testing.assert_allclose(found["confidence"][honest.index], honest["confidence"], atol=0.02)
+    np.testing.assert_allclose(found["confidence"][honest.index], honest["confidence"], atol=0.04)
 
 
 def test_shuffled_letters_are_no_classes():

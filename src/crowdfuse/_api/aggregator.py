@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 from .._base.errors import InputError, recording, warn
 from .._base.lazy import pa
@@ -28,6 +29,7 @@ from .._read.read import is_large, read_with
 from .._read.side import with_side
 from .._result.result import Result
 from .catalogue import all_methods
+from .keywords import Side
 
 
 class _NeedsGold(InputError): ...
@@ -47,7 +49,9 @@ class Aggregator(Method):
         n_iter_, objective_: for a method that iterates.
     """
 
-    _answers: AnyAnswers
+    result_: Result
+    _class_ids: pa.Array
+    _answerer_ids: pa.Array
 
     def __init_subclass__(cls) -> None:
         if cls.__module__.startswith("crowdfuse.") and hasattr(cls, "name"):
@@ -72,8 +76,8 @@ class Aggregator(Method):
 
         `tasks` is a table of task with text, numeric columns or a column of vectors; or a pair of ids and an
         array. With `unanswered`, its tasks that nobody answered are labelled and queued too.
-        `worker_features` is a table of worker and numeric or categorical columns. `model` is a file from
-        `Result.save_model`.
+        `worker_features` is a table of worker and numeric or categorical columns. `model` is
+        `Result.saved_model()`, or a file from `Result.save_model`.
 
         `safe` is the confidence from which a label is called safe, 0.9 by default. `target_error`
         chooses it instead: the lowest at which at most that share of the safe labels is expected wrong.
@@ -115,7 +119,7 @@ class Aggregator(Method):
             estimate.notes += earlier.notes
         fits = (self, *getattr(self, "estimators_", ()))
         for fitted in fits:
-            fitted._answers = answers
+            fitted._class_ids, fitted._answerer_ids = answers._class_ids, answers.worker_ids
         if any(getattr(fitted, "_cut_short", False) for fitted in fits):
             estimate.notes.append(
                 f"{self.name} stopped at max_iter={self.get_params()['max_iter']} before it had"
@@ -123,24 +127,30 @@ class Aggregator(Method):
             )
         if crowd.n_gold:
             estimate.posterior = crowd.each(answers._kind.pin_gold, estimate.posterior)
-        self.result_ = Result(answers, estimate, self, earlier, seen, warned)
+        self.result_ = Result(answers, estimate, self.learned(), earlier, seen, warned)
         self.result_._also_read(gold, tasks, worker_features, model)
         self.result_._model_source = sources_of(model)
         self.result_._guesses = unanswered
         self.result_._set_cut(safe, target_error)
         return self
 
+    def learned(self) -> Self:
+        """A copy with the parameters and the fitted arrays, but without `result_` and its answers."""
+        alone = copy(self)
+        vars(alone).pop("result_", None)
+        return alone
+
     @property
     def classes_(self) -> list[Any]:
         """The names along the class axes of fitted arrays, such as `confusion_`."""
-        return self._answers.classes
+        return list(self._class_ids.to_pylist())
 
     @property
     def worker_ids_(self) -> list[Any]:
         """The names along their worker axis."""
-        return list(self._answers.worker_ids.to_pylist())
+        return list(self._answerer_ids.to_pylist())
 
-    def fit_predict(self, answers: Any, gold: Any = None, **side: Any) -> dict[Any, Any]:
+    def fit_predict(self, answers: Any, gold: Any = None, **side: Unpack[Side]) -> dict[Any, Any]:
         """Each task's label, or its list of labels."""
         return self.fit(answers, gold, **side).result_.labels
 
@@ -152,10 +162,10 @@ class Aggregator(Method):
 
     def _fit_without_gold(self, answers: AnyAnswers) -> Estimate:
         """By a copy, so that this fit's attributes stay."""
-        blind, copy = answers._changed(_without_gold), type(self)(**self.get_params())
+        blind, other = answers._changed(_without_gold), type(self)(**self.get_params())
         try:
             with running(self.n_threads, self.progress) as engine:
-                return copy._fit_named(blind, copy._crowd_to_fit(blind), engine)
+                return other._fit_named(blind, other._crowd_to_fit(blind), engine)
         except InputError as error:
             raise _NeedsGold(
                 f"an estimate needs a fit without the gold, which {self.name} cannot make; use auto"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from numbers import Real
-from typing import Any, Literal, overload
+from typing import Any, Unpack, overload
 
 import numpy as np
 
@@ -20,26 +20,50 @@ from .._data.abilities import Estimable, HasOutcomes, MatchesMarks, able
 from .._data.answers import AnyAnswers
 from .._data.findings import Agreement
 from .._data.questions import Questions
+from .._read.keywords import PlaceOptions, ReadOptions, Several
 from .aggregator import in_order
 from .functions import reading_options
+from .keywords import ManyQuestions, OneQuestion
 from .questions import read_each
 
 _BLOCK = 2**17  # pairs of answers
 _ROW = 14  # doubles for a pair of workers, beside their names
 
 
+class _Keywords(PlaceOptions, total=False):
+    order: Any
+    level: float
+    pairs: bool
+    label_sep: str
+
+
 @overload
-def agreement(answers: Questions, **options: Any) -> dict[str, Agreement]: ...
+def agreement(answers: OneQuestion, **options: Unpack[_Keywords]) -> Agreement: ...
+@overload
+def agreement(answers: ManyQuestions, **options: Unpack[_Keywords]) -> dict[str, Agreement]: ...
 @overload
 def agreement(
-    answers: Any, *, question: list[str] | Literal["all"], **options: Any
+    answers: Any, *, question: Several, question_col: str | None = ..., **options: Unpack[_Keywords]
 ) -> dict[str, Agreement]: ...
 @overload
-def agreement(answers: Any, *, question_col: str, **options: Any) -> dict[str, Agreement]: ...
-@overload
-def agreement(answers: Any, **options: Any) -> Agreement: ...
 def agreement(
-    answers: Any, *, order: Any = None, level: float = 0.9, pairs: bool = False, **reading: Any
+    answers: Any, *, question_col: str, **options: Unpack[_Keywords]
+) -> dict[str, Agreement]: ...
+@overload
+def agreement(
+    answers: Any,
+    *,
+    question: str | None = ...,
+    question_col: str | None = ...,
+    **options: Unpack[_Keywords],
+) -> Agreement: ...
+def agreement(
+    answers: Any,
+    *,
+    order: Any = None,
+    level: float = 0.9,
+    pairs: bool = False,
+    **reading: Unpack[ReadOptions],
 ) -> Agreement | dict[str, Agreement]:
     """How far the workers agree: alpha, kappa, AC1 and raw agreement, with intervals.
 

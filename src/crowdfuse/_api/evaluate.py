@@ -113,7 +113,8 @@ def evaluate(
         truth = truth_table(truth)
         multi_label = has_label_sets(table, truth, label_sep)
     scorer = kind_named(CLASS_KINDS[bool(multi_label)] if kind is None else kind)
-    return _scoring(scorer, table, truth, proba, label_sep, radius).figures(per_label)
+    proba = proba if scorer.multi_label else None
+    return scoring_of(scorer, table, truth, proba, label_sep, radius).figures(per_label)
 
 
 def _require_results(table: Table) -> None:
@@ -152,14 +153,17 @@ def _each(
     return scores
 
 
-def result_scoring(result: Result, truth: Any, label_sep: str, radius: float | None) -> Scoring:
+def result_scoring(
+    result: Result, truth: Any, label_sep: str, radius: float | None, ties: bool = False
+) -> Scoring:
+    """With `ties`, a tie between classes scores at its expected value."""
     kind = result._kind
     table = whole_table(kind.result_table(result.answers, result._estimate, None))
-    proba = result.to_arrow("proba") if kind.multi_label else None
-    return _scoring(kind, load_task_table(table, "labels"), truth, proba, label_sep, radius)
+    proba = result.to_arrow("proba") if kind.multi_label or ties else None
+    return scoring_of(kind, load_task_table(table, "labels"), truth, proba, label_sep, radius)
 
 
-def _scoring(
+def scoring_of(
     kind: Kind, results: Table, truth: Any, proba: Any, label_sep: str, radius: float | None
 ) -> Scoring:
     if radius is not None:

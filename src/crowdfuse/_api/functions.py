@@ -3,39 +3,59 @@
 from __future__ import annotations
 
 import inspect
-from typing import Any, Literal, overload
+from collections.abc import Mapping
+from typing import Any, Unpack, overload
 
 from .._base.errors import InputError, unknown
 from .._data.questions import Questions
 from .._kinds import DEFAULT_KIND, kind_named
+from .._read.keywords import Several
 from .._read.questions import names_one
 from .._read.read import is_several, read, read_questions
 from .._result.questions import Results
 from .._result.result import Result
 from .aggregator import Aggregator, takes
 from .catalogue import METHODS, all_methods, load
+from .keywords import Keywords, ManyQuestions, OneQuestion
 from .questions import fit_questions, gold_of_one
 
 _READING = tuple(inspect.signature(read).parameters)[1:]
 _STOPPING = ("max_iter", "tol")
 
 
+_Method = str | Aggregator
+
+
 @overload
-def aggregate(answers: Questions, method: str | Aggregator = "auto", **params: Any) -> Results: ...
+def aggregate(
+    answers: OneQuestion, method: _Method = ..., **params: Unpack[Keywords]
+) -> Result: ...
+@overload
+def aggregate(
+    answers: ManyQuestions, method: _Method = ..., **params: Unpack[Keywords]
+) -> Results: ...
 @overload
 def aggregate(
     answers: Any,
-    method: str | Aggregator = "auto",
+    method: _Method = ...,
     *,
-    question: list[str] | Literal["all"],
-    **params: Any,
+    question: Several,
+    question_col: str | None = ...,
+    **params: Unpack[Keywords],
 ) -> Results: ...
 @overload
 def aggregate(
-    answers: Any, method: str | Aggregator = "auto", *, question_col: str, **params: Any
+    answers: Any, method: _Method = ..., *, question_col: str, **params: Unpack[Keywords]
 ) -> Results: ...
 @overload
-def aggregate(answers: Any, method: str | Aggregator = "auto", **params: Any) -> Result: ...
+def aggregate(
+    answers: Any,
+    method: _Method = ...,
+    *,
+    question: str | None = ...,
+    question_col: str | None = ...,
+    **params: Unpack[Keywords],
+) -> Result: ...
 def aggregate(
     answers: Any,
     method: str | Aggregator = "auto",
@@ -60,7 +80,7 @@ def aggregate(
             texts or vectors by task; or a pair of ids and an array with a row for each.
         unanswered: also label and queue the tasks that nobody answered, those of `tasks` too.
         worker_features: a table or path with worker and numeric or categorical columns.
-        model: a file from `Result.save_model`, whose history of the workers is used.
+        model: the workers' history: `Result.saved_model()`, or a file from `Result.save_model`.
         safe: the confidence from which a label is called safe, 0.9 by default.
         target_error: chooses `safe` instead, so that at most this share of the safe labels is
             expected to be wrong.
@@ -99,12 +119,12 @@ def take_reading(params: dict[str, Any]) -> dict[str, Any]:
     return {name: params.pop(name) for name in _READING if name in params}
 
 
-def reading_options(given: dict[str, Any]) -> dict[str, Any]:
+def reading_options(given: Mapping[str, Any]) -> dict[str, Any]:
     """`given`, if it holds only options of `read`."""
     for name in given:
         if name not in _READING:
             raise unknown("option", name, _READING)
-    return given
+    return dict(given)
 
 
 def either(**spellings: Any) -> Any:

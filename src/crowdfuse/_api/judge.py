@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from numbers import Real
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from .._core.reliability import effective_sample_size, wilson_interval
 from .._data.abilities import HasOutcomes
 from .._data.naming import workers_named
 from .._data.questions import Questions, stacked
+from .._read.keywords import ReadOptions
 from .agreement import plain_answers
 from .functions import reading_options
 from .questions import read_each
@@ -24,7 +25,12 @@ _FALSE_DISCOVERIES, _LEVEL = 0.05, 0.9
 
 
 def judge(
-    answers: Any, *, candidate: Any, reference: Any, epsilon: float = 0.1, **reading: Any
+    answers: Any,
+    *,
+    candidate: Any,
+    reference: Any,
+    epsilon: float = 0.1,
+    **reading: Unpack[ReadOptions],
 ) -> pa.Table:
     """Can each candidate, such as a language model, replace the reference workers?
 

@@ -6,7 +6,7 @@ import os
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from .._base.errors import InputError, counted, shown
 from .._base.lazy import pa
 from .._data.questions import ALL
 from .._files.write import check_outputs, table_files, warn_of_formulas, write_outputs
+from .._read.keywords import ReadOptions
 from .._read.platforms.mturk_review import Batch
 from .._result.payment import Decision, decisions, skipped, takes_empty
 from .functions import aggregate
@@ -28,7 +29,7 @@ def review(
     reject: bool = False,
     gold: Any = None,
     output: str | os.PathLike[str] | None = None,
-    **reading: Any,
+    **reading: Unpack[ReadOptions],
 ) -> pa.Table:
     """An MTurk batch with `Approve` and `Reject` filled, and every other cell as it was.
 
@@ -53,7 +54,7 @@ def review(
         check_outputs([Path(output)], inputs)
     rows = Batch(batch, reading.pop("encoding", None))
     undecided = rows.undecided()
-    found, empty = _decisions(rows, gold, reading) if undecided else ({}, set())
+    found, empty = _decisions(rows, gold, dict(reading)) if undecided else ({}, set())
     n_open = Counter(undecided.values())
     n_empty = Counter(worker for row, worker in undecided.items() if row in empty)
     for worker, n in n_empty.items():

@@ -116,6 +116,8 @@ def numbered(keys: Array) -> tuple[Array, Codes]:
 
 def spans(start: Offsets, n_spans: int) -> list[slice]:
     """At most `n_spans` runs of whole groups, with about equally many rows in each."""
+    if n_spans == 1:
+        return [slice(0, len(start) - 1)] * (len(start) > 1)
     cuts = np.searchsorted(start, np.linspace(0, start[-1], n_spans + 1)[1:-1])
     edges = sorted({0, *cuts.tolist(), len(start) - 1})
     return [slice(first, stop) for first, stop in pairwise(edges)]

@@ -6,6 +6,7 @@ import math
 import types
 import typing
 from dataclasses import dataclass
+from functools import cache
 from numbers import Integral, Real
 from typing import Annotated, Any, Literal, TypeAlias
 
@@ -41,16 +42,24 @@ Share: TypeAlias = Annotated[float, Within(0, 1)]
 
 def check(owner: Any, values: dict[str, Any]) -> None:
     """Raise InputError for a value that its annotation on `owner`, a class or function, forbids."""
-    hints = typing.get_type_hints(owner, include_extras=True)
+    hints = _hints(owner)
     for name, value in values.items():
-        hint = hints[name]
-        union = typing.get_origin(hint) in (typing.Union, types.UnionType)
-        verdicts = [
-            _judge(option, value) for option in (typing.get_args(hint) if union else [hint])
-        ]
+        if value is None and types.NoneType in hints[name]:
+            continue
+        verdicts = [_judge(option, value) for option in hints[name]]
         if not any(ok for ok, _ in verdicts):
             wanted = " or ".join(words for _, words in verdicts)
             raise InputError(f"{name} must be {wanted}, not {shown(value)}")
+
+
+@cache
+def _hints(owner: Any) -> dict[str, tuple[Any, ...]]:
+    """By name, the alternatives of each annotation."""
+    unions = typing.Union, types.UnionType
+    return {
+        name: typing.get_args(hint) if typing.get_origin(hint) in unions else (hint,)
+        for name, hint in typing.get_type_hints(owner, include_extras=True).items()
+    }
 
 
 def _judge(hint: Any, value: Any) -> tuple[bool, str]:

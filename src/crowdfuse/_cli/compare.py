@@ -81,16 +81,23 @@ def command(
 
 
 def _summary(table: Any, main_scores: Iterable[str]) -> str:
-    scores = [name for name in main_scores if name in table.column_names]
-    same = [name for name in table.column_names if name.startswith("same_as_")][:2]
-    lines = [f"{'method':18}{'seconds':>8}" + "".join(f"{name:>24}" for name in scores + same)]
+    scores = [name for name in (*main_scores, "difference") if name in table.column_names]
+    same = [name for name in table.column_names if name.startswith("same_as_")][
+        : 1 if scores else 2
+    ]
+    lines = [f"{'method':18}{'seconds':>8}" + "".join(f"{name:>27}" for name in scores + same)]
     for row in table.to_pylist():
         if row["note"]:
             lines.append(f"{row['method']:18}{row['note']}")
             continue
-        cells = [f"{row[s]:.3f} ({row[f'{s}_low']:.3f}-{row[f'{s}_high']:.3f})" for s in scores]
-        cells += [f"{row[name]:.1%}" for name in same]
+        cells = [
+            f"{row[s]:.3f} ({row[f'{s}_low']:.3f} to {row[f'{s}_high']:.3f})"
+            if row[s] is not None
+            else ""
+            for s in scores
+        ]
+        cells += ["" if row[name] is None else f"{row[name]:.1%}" for name in same]
         lines.append(
-            f"{row['method']:18}{row['seconds']:8.2f}" + "".join(f"{cell:>24}" for cell in cells)
+            f"{row['method']:18}{row['seconds']:8.2f}" + "".join(f"{cell:>27}" for cell in cells)
         )
     return "\n".join(lines)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
@@ -23,7 +22,7 @@ from .._base.groups import (
     take_items,
     taken,
 )
-from .._base.lazy import pa
+from .._base.lazy import cached_property, pa
 from .._base.types import Array, Codes, Floats, Mask, Offsets
 from .chunks import Parts, PerTask, Tally
 
@@ -307,6 +306,8 @@ class Crowd:
 
     def tasks_in(self, span: slice) -> Crowd:
         """A run of tasks as a crowd of its own, with the same worker and class codes."""
+        if span == slice(0, self.n_tasks):
+            return self
         start = self.task_start[span.start : span.stop + 1]
         answers = slice(start[0], start[-1])
         return replace(

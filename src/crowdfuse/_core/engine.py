@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
-from functools import cache
+from functools import cache, partial
 from itertools import chain, islice
 from typing import Any, TypeVar
 
@@ -120,7 +120,7 @@ def running(n_threads: int | None = None, progress: bool = False) -> Iterator[En
         stack.enter_context(single_threaded_blas())
         pool = None
         if n_threads > 1:
-            pool = ThreadPoolExecutor(n_threads, "crowdfuse")
+            pool = _pool(n_threads)
             stack.callback(pool.shutdown, wait=False, cancel_futures=True)
         yield Engine(pool, n_threads, progress)
 
@@ -150,11 +150,24 @@ def _blas(with_scipy: bool) -> Any:
 
 def streamed(function: Callable[..., R], items: Iterable[Any], *args: Any) -> Iterator[R]:
     """`Engine.map`, for work that has no engine handed to it."""
-    n_threads = default_threads()
-    with ThreadPoolExecutor(n_threads, "crowdfuse") as pool:
-        yield from Engine(pool if n_threads > 1 else None, n_threads, False).map(
-            function, items, *args
-        )
+    head = list(islice(rest := iter(items), 2))
+    if len(head) < 2 or (n_threads := default_threads()) == 1:
+        yield from (function(item, *args) for item in chain(head, rest))
+        return
+    with _pool(n_threads) as pool:
+        yield from Engine(pool, n_threads, False).map(function, chain(head, rest), *args)
+
+
+def _pool(n_threads: int) -> ThreadPoolExecutor:
+    """MKL keeps its limit for each thread, so each of ours sets its own."""
+    if process.has_one_blas_thread or not (mkl := _mkl("scipy.linalg" in sys.modules)):
+        return ThreadPoolExecutor(n_threads, "crowdfuse")
+    return ThreadPoolExecutor(n_threads, "crowdfuse", partial(mkl.limit, limits=1))
+
+
+@cache
+def _mkl(with_scipy: bool) -> Any:
+    return _blas(with_scipy).select(internal_api="mkl")
 
 
 def in_threads(function: Callable[..., R], items: Iterable[Any], *args: Any) -> list[R]:

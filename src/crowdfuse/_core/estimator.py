@@ -36,6 +36,16 @@ class Estimator:
         vars(self).update(params)
         return self
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return any(name == "_class_ids" or name.endswith("_") for name in vars(self))
+
+    def __sklearn_tags__(self) -> Any:
+        """Only scikit-learn calls this, so it is installed."""
+        from sklearn.utils import InputTags, Tags, TargetTags
+
+        takes = InputTags(string=True, dict=True, allow_nan=True)
+        return Tags(None, TargetTags(required=False), input_tags=takes)
+
     def _check(self) -> None:
         check(type(self), self.get_params())
 

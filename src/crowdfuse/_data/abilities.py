@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import numpy as np
@@ -82,10 +80,10 @@ class HasClasses(TakesTrust, Decidable):
         """(the answers with their workers' history, the saved model at `path`)"""
         raise NotImplementedError
 
-    def saved_model(
+    def learned(
         self, answers: AnyAnswers, estimate: Estimate, evidence: Any, earlier: Any, decay: float
-    ) -> tuple[Content, Callable[[Path], str]]:
-        """The fields of the model file's `Successor`. The `earlier` model keeps the weight `decay`."""
+    ) -> Any:
+        """The model to save. The `earlier` model keeps the weight `decay`."""
         raise NotImplementedError
 
     def confusion(self, crowd: Crowd, posterior: Floats, worker: int | None) -> Any:

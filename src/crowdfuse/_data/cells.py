@@ -32,6 +32,9 @@ TWO_READINGS = (
     " and no mark for thousands"
 )
 
+_MAY_BE_NUMBER = re.compile(
+    r"(?i)(?<![a-z\d])\d|inf"
+)  # it spares a few words Arrow's slow patterns
 _PLAIN = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf(inity)?)$"
 _DECIMAL = r"^[-+]?(\d*|[1-9]\d{0,2}(\.\d{3})+),\d+([eE][-+]?\d+)?$"
 _THOUSANDS = r"^[-+]?[1-9]\d{0,2}(,\d{2,3})*,\d{3}(\.\d*)?$"  # in India, 1,20,000
@@ -50,6 +53,8 @@ def numbers_in(values: pa.Array, comma: Comma = None) -> Floats:
     if pa.types.is_integer(values.type) or pa.types.is_floating(values.type):
         return _floats(values)
     text = as_text(values)
+    if len(text) <= 100 and not _MAY_BE_NUMBER.search(" ".join(text.drop_null().to_pylist())):
+        return np.full(len(text), np.nan)
     if comma == "mixed":
         text = pc.if_else(has_two_readings(text, "."), None, text)
     elif comma == "grouped":

@@ -208,12 +208,14 @@ def folded(values: pa.Array) -> pa.Array:
     text = as_text(values)
     if not pc.all(pc.string_is_ascii(text)).as_py():
         text = pc.utf8_normalize(text, "NFD")
-    spaced = pc.replace_substring_regex(text, r"[\s\p{Z}]+", " ")
-    return without_point_zero(pc.utf8_lower(pc.utf8_trim_whitespace(spaced)))
+    words = pc.utf8_split_whitespace(pc.utf8_trim_whitespace(text))
+    return without_point_zero(pc.utf8_lower(pc.binary_join(words, pa.scalar(" ", text.type))))
 
 
 def without_point_zero(text: pa.Array) -> pa.Array:
     """Whole numbers as they were before a column with gaps made floats of them."""
+    if not pc.any(pc.ends_with(text, ".0")).as_py():  # a pattern is slow to compile
+        return text
     return pc.replace_substring_regex(text, r"^(-?(?:0|[1-9]\d*))\.0$", r"\1")
 
 
@@ -244,6 +246,17 @@ def positions(values: pa.Array, within: pa.Array, loosely: bool = False) -> Code
     if loosely and found.null_count:
         found = pc.coalesce(found, pc.index_in(folded(values), value_set=folded(within)))
     return found.fill_null(BLANK).to_numpy()
+
+
+def with_zeros(ids: pa.Array, known: pa.Array) -> pa.Array:
+    """Text ids with the leading zeros that a spreadsheet drops, where only one known id fits."""
+    if not (strange := pc.invert(pc.is_in(ids, known))).true_count:
+        return ids
+    padded = pc.unique(known.filter(pc.match_substring_regex(known, r"^0\d+$")))
+    bare = pc.replace_substring_regex(padded, r"^0+(\d)", r"\1")
+    place = positions(ids, bare)
+    is_alone = place == len(bare) - 1 - positions(ids, bare[::-1])
+    return pc.if_else(pc.and_(strange, pa.array(is_alone)), take_or_null(padded, place), ids)
 
 
 def _suits_numbering(column: pa.ChunkedArray) -> bool:

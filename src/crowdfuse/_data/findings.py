@@ -182,7 +182,7 @@ class Paired(NamedTuple):
     truth: Values
     n_classes: int
     stated: Callable[[str], Floats | None]  # a column of the results by name, if they have it
-    proba: Floats | None  # (n_tasks, n_classes) of label sets, if they were given
+    proba: Floats | None  # (n_tasks, n_classes) if they were given
     radius: float | None
     classes: pa.Array  # the names of the codes in `found` and `truth`
 

@@ -21,7 +21,7 @@ from typing import Any, TypeVar, cast
 from .._base.buckets import BucketPath
 from .._data.account import Source, Stamp
 from .._data.answers import BaseAnswers
-from .._data.names import DECISION, LABEL, SUGGESTION, TASK, WORKER, plain_name, words_of
+from .._data.names import LABEL, SUGGESTION, TASK, WORKER, plain_name, words_of
 from .._data.questions import Questions
 from .sources import data_files, is_file, is_stream
 
@@ -116,8 +116,8 @@ def holding(path: Path | BucketPath) -> str | None:
         return None
     for i, row in enumerate(rows[:5]):  # a title may stand above the header
         names = {plain_name(name.rpartition(":")[2]) for name in row}
-        if {SUGGESTION, DECISION} <= names and names.isdisjoint(map(plain_name, WORKER)):
-            return SHEET
+        if SUGGESTION in names and names.isdisjoint(map(plain_name, WORKER)):
+            return SHEET  # whatever its column of decisions is called by now
         if names & _COMPUTED:
             return None
         if names >= _BATCH and names & _WORKERS:

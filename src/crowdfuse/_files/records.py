@@ -7,14 +7,14 @@ import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from .._base.backend import kernels
 from .._base.errors import InputError
-from .._base.lazy import msgspec, pa, pc
+from .._base.lazy import cached_property, msgspec, pa, pc
 from .._base.strings import text_offsets
 from .._base.types import Array
 from .._data.account import Origin

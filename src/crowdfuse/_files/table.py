@@ -6,13 +6,13 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property, partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
 from .._base.errors import InputError, listed, shown
-from .._base.lazy import pa, pc
+from .._base.lazy import cached_property, pa, pc
 from .._base.strings import as_text
 from .._base.types import Array, Floats, Mask
 from .._data.account import Origin

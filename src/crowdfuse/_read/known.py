@@ -35,6 +35,7 @@ from .._data.columns import (
     recode,
     take_or_null,
     unguarded,
+    with_zeros,
 )
 from .._data.inputs import without_pair
 from .._data.names import (
@@ -88,6 +89,7 @@ def with_known(
     table, kind = with_task_ids(table, answers), answers._kind
     if _DECIDED in table.names:
         _check_decisions(table, answers, label_sep)
+        table = _with_zeros(table, answers)
         known = _known(_without_nothing(table), kind, label_sep, answers) if table.n_rows else None
         answers = _joined(answers, known, table.origin, True) if table.n_rows else answers
         return replace(answers, _gold_source="sheet")
@@ -110,6 +112,8 @@ def with_known(
 def with_task_ids(table: Table, answers: AnyAnswers) -> Table:
     """With a column `task`, where the table has the columns that named the answers' tasks instead."""
     found = [table.named(name) for name in answers.account.options.get("task_col", ())]
+    if isinstance(answers._kind, TakesWinners) and not all(found) and not table.matching(TASK):
+        return _by_texts(table, answers)
     if (
         not found
         or any(len(own) != 1 for own in found)
@@ -125,11 +129,11 @@ def with_task_ids(table: Table, answers: AnyAnswers) -> Table:
 
 def _by_texts(table: Table, answers: AnyAnswers) -> Table:
     """Gold that names its prompts by their text, where the answers have ids too."""
+    if not (found := table.matching(["prompt", "instruction"])):
+        return table
     texts = answers._texts_of(answers._answered_ids)
-    for i in table.matching(["prompt", "instruction"])[:1]:
-        row = positions(table.words(i).combine_chunks(), pc.utf8_trim_whitespace(texts["text"]))
-        return table.with_columns({"task": lambda: without_pair(take_or_null(texts["task"], row))})
-    return table
+    row = positions(table.words(found[0]).combine_chunks(), pc.utf8_trim_whitespace(texts["text"]))
+    return table.with_columns({"task": lambda: without_pair(take_or_null(texts["task"], row))})
 
 
 def _as_decisions(table: Table) -> Table:
@@ -139,9 +143,8 @@ def _as_decisions(table: Table) -> Table:
         found = found or [i for i, name in enumerate(table.names) if holds_decisions(name)]
         if len(found) != 1 or table.matching([*LABEL, *GOLD]):
             return table
-    others = table.matching(
-        [*LABEL, *GOLD, *[own for own in TASK if own != "task"] * ("task" in table.names)]
-    )
+    like_task = {*TASK} - {"task", QUESTION} if "task" in table.names else ()
+    others = table.matching([*LABEL, *GOLD, *like_task])
     table = with_places(table).blanked([*found, *others])
     return table.with_columns({"label": partial(table.words, found[0])}).with_constants(
         {_DECIDED: "yes"}
@@ -152,6 +155,13 @@ def _without_nothing(table: Table) -> Table:
     cells = table.words(index := table.column("label"))
     empty = pc.if_else(pc.equal(pc.utf8_lower(cells), NOTHING), pa.scalar("", cells.type), cells)
     return table.blanked([index]).with_columns({"label": lambda: empty})
+
+
+def _with_zeros(table: Table, answers: AnyAnswers) -> Table:
+    if not (found := table.matching(["task"])) or not isinstance(answers, Answers):
+        return table
+    ids = with_zeros(table.words(found[0]).combine_chunks(), as_text(answers._answered_ids))
+    return table.blanked(found).with_columns({"task": lambda: pa.chunked_array([ids])})
 
 
 def _check_decisions(table: Table, answers: AnyAnswers, label_sep: str) -> None:
@@ -169,7 +179,7 @@ def _check_decisions(table: Table, answers: AnyAnswers, label_sep: str) -> None:
         )
         raise cells.origin.error(
             f"the decision {shown(word)} is none of {listed(answers.classes, 12)}.{joined}"
-            " If it is a new class, list them all with --classes",
+            " If it is a new class, list them all with --classes; for free text, give --kind text",
             bad.argmax(),
         )
 
@@ -286,7 +296,7 @@ def paired(
         _check_classes(found._class_ids, true._class_ids, table.origin)
     values, classes = true._values_in(found._class_ids)
     chances = None
-    if proba is not None and kind.multi_label:
+    if proba is not None:
         chances = _chances(load_table(proba, "proba"), found._answered_ids.take(place), classes)
     n_classes = len(classes) if chances is None else chances.shape[1]
     from .._data.findings import Paired

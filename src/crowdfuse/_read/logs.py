@@ -199,9 +199,9 @@ def _log_of(records: Records) -> _Log | None:
     if not isinstance(records.values, Unparsed) or not records.values:
         return None
     start = records.values.texts[0].as_buffer()[:_GLANCE].to_pybytes()
-    if b'"role"' in start and re.search(rb'"(chosen|conversation_a)"', start):
-        if isinstance(first := records.values[0], dict) and _chat_sides(first):
-            return _CHATS
+    may_chat = b'"role"' in start and re.search(rb'"(chosen|conversation_a)"', start)
+    if may_chat and isinstance(first := records.values[0], dict) and _chat_sides(first):
+        return _CHATS
     likely = (log for log in _LOGS if all(f'"{key}"'.encode() in start for key in log.keys[:2]))
     return next(
         (

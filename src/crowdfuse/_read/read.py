@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
-from typing import Any, Literal, overload
+from typing import Any, Literal, Unpack, overload
 
 import numpy as np
 
@@ -27,12 +27,11 @@ from .._files.table import Table
 from .._kinds import COLUMNS
 from .arrays import Answers
 from .assemble import LEAST_ROWS, ROW_BYTES, MemoryBudget
+from .keywords import CellOptions, Names, PlaceOptions, ReadOptions, Several
 from .plan import LAYOUTS, refuse_unused
 from .questions import Job, answers_of, asks_several, names_one, questions_of
 from .reader import FORMATS, File, Reader, Reading, file_of, opened
 from .tables import PieceSize, frame_pieces, is_arrow_stream, load_table, stream_pieces
-
-Names = str | Sequence[str] | None
 
 _DEFAULT_MEMORY = 2 * 10**9
 _OF_WORKER = 0.5  # of a Dask worker's memory, which starts to spill at 0.7 of it
@@ -41,16 +40,30 @@ _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
 @overload
-def read(source: Any, *, question: list[str] | Literal["all"], **options: Any) -> Questions: ...
-@overload
-def read(source: Any, *, question_col: str, **options: Any) -> Questions: ...
+def read(
+    source: Any,
+    *,
+    question: Several,
+    question_col: str | None = ...,
+    label_sep: str = ...,
+    **options: Unpack[PlaceOptions],
+) -> Questions: ...
 @overload
 def read(
-    source: Any, *, memory: None = None, scheduler: None = None, **options: Any
+    source: Any, *, question_col: str, label_sep: str = ..., **options: Unpack[PlaceOptions]
+) -> Questions: ...
+@overload
+def read(
+    source: Any,
+    *,
+    question: str | None = ...,
+    question_col: str | None = ...,
+    label_sep: str = ...,
+    **options: Unpack[CellOptions],
 ) -> Answers: ...
 @overload
-def read(source: Any, **options: Any) -> AnyAnswers: ...
-def read(  # type: ignore[misc]
+def read(source: Any, **options: Unpack[ReadOptions]) -> AnyAnswers: ...
+def read(
     source: Any,
     *,
     format: str | None = None,

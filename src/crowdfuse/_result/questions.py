@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 
 from .._base.errors import InputError, counted, shown, warn
-from .._base.lazy import pa
+from .._base.lazy import cached_property, pa
 from .._base.notebook import as_pandas, as_polars, displayed, table_html
 from .._base.strings import as_text
 from .._core.chunks import Parts, PerTask

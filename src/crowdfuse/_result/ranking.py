@@ -5,14 +5,13 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from .._base.errors import InputError, shown, unknown, warn
-from .._base.lazy import pa, pc, special
+from .._base.lazy import cached_property, pa, pc, special
 from .._base.notebook import as_pandas, as_polars, displayed, table_html
 from .._base.types import Array, Floats
 from .._data.account import Source

@@ -7,15 +7,15 @@ import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from copy import copy
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from .._base.errors import InputError, counted, needing, shown, unknown, warn
-from .._base.lazy import pa, pc
+from .._base.lazy import cached_property, pa, pc
 from .._base.notebook import as_pandas, as_polars, displayed, table_html
 from .._base.params import Count, Share, check
 from .._base.strings import as_text
@@ -55,6 +55,7 @@ from .verdict import (
 
 if TYPE_CHECKING:
     from .._data.findings import Agreement, Plot
+    from .._kinds.classes.saved_model import SavedModel
     from .estimates import Estimates, Groups
     from .report import Findings
     from .workers import Assessment
@@ -74,7 +75,6 @@ class Result:
     Attributes:
         answers: the answers that were aggregated.
         method: the name of the method.
-        estimator: the fitted estimator, with the method's own attributes.
         description: one line on what the method did.
         safe: the confidence from which a label is called safe, if random gold bears that out.
     """
@@ -88,7 +88,9 @@ class Result:
         model_file: Seen | None = None,
         warnings: Sequence[str] = (),
     ) -> None:
-        self.estimator = estimator
+        self._estimator = (
+            estimator  # which does not refer back, so that `del` frees a result at once
+        )
         self.answers = answers
         self.method: str = estimator.name
         self.description: str = estimate.description or self.method
@@ -103,6 +105,13 @@ class Result:
 
     def _also_read(self, *given: Any) -> None:
         self._sources |= sources_of(*given)
+
+    @property
+    def estimator(self) -> Any:
+        """The fitted estimator, with the method's own attributes."""
+        fitted = copy(self._estimator)
+        fitted.result_ = self
+        return fitted
 
     @property
     def classes(self) -> list[Any]:
@@ -183,7 +192,7 @@ class Result:
     def agreement(self) -> Agreement:
         """How far the workers agree, before anyone is set aside."""
         return self._kind.agreement(
-            self.answers, getattr(self.estimator, "order", None) is not None
+            self.answers, getattr(self._estimator, "order", None) is not None
         )
 
     def relabel(self, budget: Count, *, label_sep: str = "|") -> pa.Table:
@@ -299,7 +308,7 @@ class Result:
             if by is not None:
                 raise InputError("draw samples all tasks alike, and takes no by")
             require_estimable(self.answers)
-            return displayed(drawn(self.answers, draw, self.estimator.seed))
+            return displayed(drawn(self.answers, draw, self._estimator.seed))
         if (by is None) != (tasks is None) or not isinstance(by, str | None):
             raise InputError("give both by, the name of a column, and tasks, the table that has it")
         self._also_read(tasks)
@@ -371,6 +380,13 @@ class Result:
         return [
             (self.answers, whole_table(self._kind.result_table(self.answers, self._estimate, None)))
         ]
+
+    def saved_model(self, *, decay: Share = 1.0) -> SavedModel:
+        """What `save_model` would write, in memory. `model=` takes it, as it takes a file."""
+        from .._kinds.classes.saved_model import described
+
+        check(Result.save_model, {"decay": decay})
+        return described(self._model(float(decay)))
 
     def save_model(
         self, path: str | os.PathLike[str], *, decay: Share = 1.0, replace: bool = False
@@ -512,7 +528,7 @@ class Result:
         """A fit in which no task's row saw its own gold."""
         if self._estimate.loo_posterior is not None:
             return self._estimate
-        blind: Estimate = self.estimator._fit_without_gold(self.answers)
+        blind: Estimate = self._estimator._fit_without_gold(self.answers)
         return blind
 
     def _by_task(self, function: Any, *args: Any) -> PerTask:
@@ -572,16 +588,19 @@ class Result:
             )
         return kind.exported(self.answers, self._estimate)
 
-    def _model_content(self, decay: float) -> Successor:
+    def _model(self, decay: float) -> Any:
         if self.answers._crowd.unnamed:
             raise InputError(
                 "a saved model is a record of the workers, and these answers name none"
             )
         kind = able(self._kind, HasClasses, "a saved model")
         evidence = self._assessment.judgement.evidence
-        return Successor(
-            *kind.saved_model(self.answers, self._estimate, evidence, self._earlier, decay)
-        )
+        return kind.learned(self.answers, self._estimate, evidence, self._earlier, decay)
+
+    def _model_content(self, decay: float) -> Successor:
+        from .._kinds.classes.model_file import model_content
+
+        return Successor(*model_content(self._model(decay)))
 
     def _figures(self) -> dict[str, Any]:
         answers, estimate, verdict = self.answers, self._estimate, self._verdict

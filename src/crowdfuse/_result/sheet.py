@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import io
+import re
+import zipfile
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -16,8 +18,8 @@ from .._base.strings import as_text
 from .._base.types import Floats, Mask
 from .._data.abilities import Decidable, HasOneClass, able
 from .._data.answers import AnswerErrors, Answers
-from .._data.columns import Coded, dictionary, positions, take_or_null, unguarded
-from .._data.names import DECISION, NOTHING, SUGGESTION, WORKER
+from .._data.columns import Coded, dictionary, positions, take_or_null, unguarded, with_zeros
+from .._data.names import DECISION, NOTHING, SUGGESTION, WORKER, holds_decisions
 from .._data.questions import QUESTION
 from .._files.provenance import SHEET, holding
 from .._files.write import Content, table_files
@@ -106,6 +108,8 @@ def _question_rows(result: Any, label_sep: str) -> list[Row]:
         ).combine_chunks()
     }
     for name in answers._inputs.names:
+        if answers._gold_source == "sheet" and holds_decisions(name):
+            continue
         own = answers._inputs.column(name, tasks)
         if not any(own.equals(other) for other in (tasks, *about.values())):
             about[
@@ -204,7 +208,12 @@ def _carry(
         raise table.origin.error(
             "is a sheet of other questions, and is not written over. Give a new name"
         )
-    columns = [unguarded(table.words(i).combine_chunks()).to_pylist() for i in range(len(titles))]
+    if DECISION not in titles and len(renamed := [*filter(holds_decisions, titles)]) == 1:
+        titles[titles.index(renamed[0])] = DECISION
+    words = [unguarded(table.words(i).combine_chunks()) for i in range(len(titles))]
+    task = titles.index("task")
+    words[task] = with_zeros(words[task], pa.array([key[-1] for key in rows], pa.large_string()))
+    columns = [own.to_pylist() for own in words]
     added = [
         name
         for name, cells in zip(titles, columns, strict=True)
@@ -231,20 +240,25 @@ def is_sheet(source: Any) -> bool:
 
 
 def require_alone(path: Path) -> None:
-    """Only the one table is carried on, so a workbook must hold no other."""
-    if path.suffix.lower() == ".xlsx":
-        from python_calamine import CalamineWorkbook
+    """Only the values of the one table are carried on, so a workbook must hold nothing else."""
+    if path.suffix.lower() != ".xlsx":
+        return
+    from python_calamine import CalamineWorkbook
 
-        if (
-            len(
-                {*CalamineWorkbook.from_filelike(io.BytesIO(path.read_bytes())).sheet_names}
-                - {"Choices"}
-            )
-            > 1
-        ):
-            raise InputError(
-                f"{path}: has other sheets too, and is not written over. Give it as --gold, and a new name"
-            )
+    data = io.BytesIO(path.read_bytes())
+    with zipfile.ZipFile(data) as book:
+        parts = book.namelist()
+        cells = b"".join(book.read(name) for name in parts if name.startswith("xl/worksheets/"))
+    held = {
+        "other sheets": len({*CalamineWorkbook.from_filelike(data).sheet_names} - {"Choices"}) > 1,
+        "comments on cells": any("comment" in name.lower() for name in parts),
+        "formulas": re.search(rb"<(\w+:)?f[ >]", cells),
+    }
+    for what in filter(held.get, held):
+        raise InputError(
+            f"{path}: has {what}, which would be lost, and is not written over."
+            " Give it as --gold, and a new name"
+        )
 
 
 def sheet_files(

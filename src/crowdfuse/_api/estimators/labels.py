@@ -86,7 +86,7 @@ class TopicAggregator(network.MatchingBase, Aggregator):
 
     @property
     def _worker_ids(self) -> pa.Array:
-        return self._answers.worker_ids if self._features is None else self._features.ids
+        return self._answerer_ids if self._features is None else self._features.ids
 
 
 class IBCC(bcc.IBCC, Aggregator): ...

@@ -11,9 +11,9 @@ import numpy as np
 from ... import metrics
 from ..._base.errors import InputError, listed, warn
 from ..._base.groups import offsets, owners
-from ..._base.lazy import pa, pc
+from ..._base.lazy import pa, pc, sparse
 from ..._base.strings import as_text
-from ..._base.types import Array, Codes
+from ..._base.types import Array, Codes, Floats
 from ..._core.crowd import Values
 from ..._data.answers import Answers, AnyAnswers
 from ..._data.columns import BLANK, as_column, positions, take_or_null
@@ -75,28 +75,40 @@ def class_scores(paired: Paired, multi_label: bool) -> Scores:
         _decisions(own, paired.n_classes, multi_label) for own in (paired.found, paired.truth)
     )
     confidence, proba = paired.stated("confidence"), paired.proba
+    drawn = None if multi_label else _drawn(found, proba, paired.n_classes)
+    right = (found == true).all(axis=1) if drawn is None else drawn[np.arange(len(true)), true]
 
     def scores(rows: Any) -> dict[str, float]:
-        chosen, truth = found[rows], true[rows]
-        correct = (chosen == truth).all(axis=1) if multi_label else chosen == truth
+        truth, correct = true[rows], right[rows]
         figures = {"accuracy": float(correct.mean())}
-        if multi_label:
+        if drawn is None:
+            chosen = found[rows]
             figures["label_accuracy"] = float((chosen == truth).mean())
             figures["micro_f1"] = metrics.f1(chosen, truth)
             figures["macro_f1"] = metrics.f1(chosen, truth, "macro")
+            if proba is not None:
+                figures["top_k_accuracy"] = metrics.top_k_accuracy(proba[rows], truth)
+                figures["one_minus_rank_loss"] = metrics.one_minus_rank_loss(proba[rows], truth)
         else:
-            either = np.bincount(np.append(truth, chosen[chosen != BLANK]))
-            both = np.bincount(truth[correct], minlength=len(either))
+            either = np.bincount(truth, minlength=paired.n_classes) + drawn[rows].sum(axis=0)
+            both = np.bincount(truth, correct, len(either))
             figures["macro_f1"] = float(np.mean(2 * both[either > 0] / either[either > 0]))
-        if proba is not None:
-            figures["top_k_accuracy"] = metrics.top_k_accuracy(proba[rows], truth)
-            figures["one_minus_rank_loss"] = metrics.one_minus_rank_loss(proba[rows], truth)
         if confidence is not None:
             stated = np.nan_to_num(confidence[rows])
             figures["calibration_error"] = metrics.calibration_error(stated, correct)
         return figures
 
     return scores
+
+
+def _drawn(label: Array, proba: Floats | None, n_classes: int) -> Any:
+    """(n_tasks, n_classes), sparse: 1 at the label, or equal shares for the classes that tie with it."""
+    task = np.flatnonzero(label != BLANK)
+    own = label[task]
+    if proba is not None:
+        row, own = np.nonzero(np.isclose(proba[task], proba[task, own][:, None], 0, 1e-9))
+        task = task[row]
+    return sparse.csr_array((1 / np.bincount(task)[task], (task, own)), (len(label), n_classes))
 
 
 def scores_by_class(paired: Paired) -> pa.Table:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -43,7 +41,7 @@ from .tables import (
 )
 
 if TYPE_CHECKING:
-    from ..._data.findings import Content, Paired, Scores
+    from ..._data.findings import Paired, Scores
 
 _WORKER_COLUMNS = {"gold_accuracy": "On gold", "favourite_mistake": "Favourite mistake"}
 
@@ -83,13 +81,7 @@ class _Classes(HasClasses, Estimable):
             return Rewritten(with_gold_rows, crowd, posterior, only=crowd.has_gold)
         return with_gold_rows(crowd, posterior)
 
-    def saved_model(
-        self, answers: AnyAnswers, estimate: Estimate, evidence: Any, earlier: Any, decay: float
-    ) -> tuple[Content, Callable[[Path], str]]:
-        from .learning import learned
-        from .model_file import model_content
-
-        return model_content(learned(answers, estimate, evidence, earlier, decay))
+    learned = on_use(__package__, "learning:learned")
 
     def confidence(self, crowd: Crowd, posterior: Floats) -> Floats:
         return confidence_of(posterior, self.multi_label)

@@ -28,6 +28,7 @@ from .inference.cells import Expected, count_table, find_cells, with_cells
 from .inference.history import History, Lesson, Taught, TickSums
 from .ledger import Hashed, Ledger, hashed, task_keys
 from .model_file import Batch, Model, read_model
+from .saved_model import SavedModel
 
 _NEW = -1
 
@@ -43,12 +44,13 @@ class Start(NamedTuple):
     notes: list[str]
 
 
-def with_history(answers: AnyAnswers, path: Any) -> tuple[AnyAnswers, Start]:
+def with_history(answers: AnyAnswers, saved: Any) -> tuple[AnyAnswers, Start]:
     """(`answers` with their workers' history, what to add them to)
 
     Classes that only the model has are added.
     """
-    model, name = read_model(path), str(path)
+    in_memory = isinstance(saved, SavedModel)
+    model, name = (saved._model, "the model") if in_memory else (read_model(saved), str(saved))
     if model.multi_label != answers.multi_label:
         saved, now = ("multi", "single") if model.multi_label else ("single", "multi")
         raise InputError(

@@ -196,7 +196,9 @@ def is_model(path: os.PathLike[str]) -> bool:
 
 def read_model(path: Any) -> Model:
     if not isinstance(path, str | os.PathLike):
-        raise InputError(f"model must be the path of a saved model, not a {type(path).__name__}")
+        raise InputError(
+            f"model must be `Result.saved_model()` or the path of a saved model, not a {type(path).__name__}"
+        )
     try:
         with (in_bucket(path) or Path(path)).open("rb") as file:
             data = file.read()

@@ -1,9 +1,9 @@
-"""A model file's contents, for its owner to read."""
+"""A model, for its owner to read and to hand on."""
 
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from .workers.skill import skill
 
 @dataclass(frozen=True, repr=False)
 class SavedModel:
-    """What `read_model` found.
+    """From `read_model` or `Result.saved_model`. `model=` takes it, and it can be pickled.
 
     Attributes:
         kind: "label" or "labels".
@@ -32,7 +32,8 @@ class SavedModel:
     classes: list[str]
     workers: pa.Table
     batches: pa.Table
-    n_gold: int = 0
+    n_gold: int
+    _model: model_file.Model = field(compare=False)
 
     def __repr__(self) -> str:
         lines = [
@@ -55,7 +56,10 @@ class SavedModel:
 
 def read_model(path: str | os.PathLike[str]) -> SavedModel:
     """The workers, classes and batches in a file from `Result.save_model`."""
-    model = model_file.read_model(path)
+    return described(model_file.read_model(path))
+
+
+def described(model: model_file.Model) -> SavedModel:
     evidence = model.history.evidence
     scores = skill(evidence, len(model.classes), model.multi_label)
     workers = {"worker": model.workers, "n_judged": evidence[:, 0]}
@@ -68,4 +72,6 @@ def read_model(path: str | os.PathLike[str]) -> SavedModel:
     }
     kind = "labels" if model.multi_label else "label"
     classes, n_gold = model.classes.to_pylist(), len(model.lesson.key) if model.lesson else 0
-    return SavedModel(kind, model.n_answers, classes, pa.table(workers), pa.table(batches), n_gold)
+    return SavedModel(
+        kind, model.n_answers, classes, pa.table(workers), pa.table(batches), n_gold, model
+    )

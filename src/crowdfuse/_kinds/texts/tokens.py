@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import unicodedata
 from collections.abc import Sequence
-from functools import cache, cached_property
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from ..._base.groups import offsets, owners, take_groups
-from ..._base.lazy import pa, pc
+from ..._base.lazy import cached_property, pa, pc
 from ..._base.types import Array, Floats
 from ..._core.crowd import Values
 

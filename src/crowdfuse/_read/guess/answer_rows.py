@@ -36,7 +36,7 @@ def documented(view: View) -> Plan | None:
     if not is_plain or given.task_col or given.worker_col or view.chosen or given.question == ALL:
         return None
     task, worker, label = found
-    first = View(view.table.head(20), given)
+    first = view if view.n_rows <= 200 else View(view.table.head(20), given)
     if any(first.mostly(i, r"^\[") for i in (*task, *worker)):
         return None
     if given.kind and not COLUMNS[given.kind].has_task_column:

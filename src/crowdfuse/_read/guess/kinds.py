@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..._data import names
+from ..._data.questions import ALL
 from ..._data.rows import NOBODY
 from ..._kinds import COLUMNS, DEFAULT_KIND, Columns
 from ..context import prompt_columns, response_columns
@@ -14,7 +15,7 @@ from ..marks import mark_columns, marks_in
 from ..plan import Plan
 from .answer_rows import long
 from .keys import answer_columns
-from .view import EVIDENCE, View
+from .view import EVIDENCE, MOST_CLASSES, View
 
 _LARGEST_PLACE = 1e8  # larger numbers are times
 
@@ -151,6 +152,17 @@ def _comparisons(view: View, held: Columns) -> Plan:
     worker = None if view.options.worker_col == NOBODY else worker
     task = view.given("task_col") or prompt_columns(view.table, held.name, found, worker)
     plan = view.amended(plan, task_col=task, worker_col=NOBODY if worker is None else worker)
+    for i in free if task else ():
+        if (
+            i not in task
+            and names.names_questions(view.titles[i])
+            and view.n_values(i) <= MOST_CLASSES
+            and not (view.fixes(task, i) or view.is_prose(i))
+        ):
+            each = view.amended(view.options, question_col=i, question=ALL)
+            raise view.doubt(
+                f"{view.listed(i)} names several criteria", {"each is a question": each}
+            )
     if (
         task
         and worker is not None

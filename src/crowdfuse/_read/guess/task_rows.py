@@ -210,7 +210,7 @@ def wide(view: View) -> Plan | None:
     for i in (i for i in view.real if i not in workers and names.holds_decisions(view.titles[i])):
         if view.n_values(i):
             view.notes.append(
-                f"{view.listed(i)} looks like decisions. To keep them, give this file as --gold too"
+                f"{view.listed(i)} looks like decisions, which count only where this file is the --gold too"
             )
     task = task_of_rows(view, workers)
     plan = _with_rows_apart(

@@ -6,11 +6,11 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
 from os.path import commonprefix
 from typing import Any
 
 from ..._base.errors import Doubt
+from ..._base.lazy import cached_property
 from ..._data import names
 from ..._data.names import plain_name
 from ..._data.rows import FILE, FOLDER, NOBODY, PATH, ROW, Options

@@ -284,6 +284,7 @@ class ConfusionPrior:
         self._odds = np.ones(n_workers)  # exp(skill)
         self._exp_bias = np.ones((n_classes, n_workers))  # NumPy is quickest along long rows
         self._crowd: Floats | None = None
+        self._is_off = 1 - np.eye(n_classes)
         self.anchor = np.eye(n_classes) + 0.1 / n_classes
 
     def added(self, counts: Floats, margins: _Margins) -> Floats:
@@ -291,22 +292,20 @@ class ConfusionPrior:
         total, given = margins.by_class.T.copy(), margins.by_label.T.copy()
         right, pooled, k = margins.right, margins.pooled, len(total)
         accuracy = (right.sum() + 1 + 1 / k) / (pooled.sum() + 2)
-        pooled = pooled + _CROWD_PRIOR * np.where(
-            np.eye(k, dtype=bool), accuracy, (1 - accuracy) / (k - 1)
-        )
+        pooled = pooled + _CROWD_PRIOR * np.where(self._is_off, (1 - accuracy) / (k - 1), accuracy)
         n_sweeps = 4 if self._crowd is None else 1
         crowd = pooled / pooled.sum(axis=0) if self._crowd is None else self._crowd
         for _ in range(n_sweeps):
             _, own, _ = self._parts(crowd)
             slope = right - (total * own).sum(axis=0) - self._ridge * np.log(self._odds)
             curvature = (total * own * (1 - own)).sum(axis=0) + self._ridge
-            self._odds *= np.exp(np.clip(slope / curvature, -1, 1))
+            self._odds *= np.exp((slope / curvature).clip(-1, 1))
 
             inverse, own, off = self._parts(crowd)
             mean = self._exp_bias * (off @ (total * inverse)) + total * own
             square = self._exp_bias**2 * (off**2 @ (total * inverse**2)) + total * own**2
             slope = given - mean - _BIAS_RIDGE * np.log(self._exp_bias)
-            self._exp_bias *= np.exp(np.clip(slope / (mean - square + _BIAS_RIDGE) / 2, -1, 1))
+            self._exp_bias *= np.exp((slope / (mean - square + _BIAS_RIDGE) / 2).clip(-1, 1))
 
             inverse, own, off = self._parts(crowd)
             mean = off * (self._exp_bias @ (total * inverse).T) + np.diag((total * own).sum(axis=1))
@@ -321,10 +320,7 @@ class ConfusionPrior:
 
     def _parts(self, crowd: Floats) -> tuple[Floats, Floats, Floats]:
         """(m[w, l, k] over liking[w, l] off[l, k] for l != k; m[w, k, k]; off), by k and w."""
-        off, own = (
-            crowd - np.diag(np.diag(crowd)),
-            self._odds * self._exp_bias * np.diag(crowd)[:, None],
-        )
+        off, own = crowd * self._is_off, self._odds * self._exp_bias * crowd.diagonal()[:, None]
         inverse = 1 / (off.T @ self._exp_bias + own)
         return inverse, own * inverse, off
 
