@@ -20,7 +20,8 @@ MSVC = PLATFORM.startswith("win")
 ABI3 = sys.implementation.name == "cpython" and not sysconfig.get_config_var("Py_GIL_DISABLED")
 
 GNU_FLAGS = ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math", "-fwrapv", "-ffp-contract=fast"]
-FLAGS = ["/O2", "/fp:precise"] if MSVC else GNU_FLAGS
+# The hashes need signed integers to wrap, which -fwrapv and /d2UndefIntOverflow- ask for.
+FLAGS = ["/O2", "/fp:precise", "/d2UndefIntOverflow-"] if MSVC else GNU_FLAGS
 # Each build's flags, the doubles in its vectors, and whether small widths get copies of their own.
 # MSVC has no vector types, and is left to itself.
 BUILDS = {"_cython": (FLAGS, 1 if MSVC else 2, True)}

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from crowdkit import aggregation as theirs
 
+from bench.papers.common import folders_in
 from crowdfuse.compat import aggregation as ours
 
 # crowd-kit's MACE repeats one start, so a single restart gives its default result.
@@ -33,7 +34,7 @@ def main(data, most_answers, *names):
             pd.read_csv(p / "answers.csv", dtype=str),
             pd.read_csv(p / "truth.csv", dtype=str).set_index("task")["label"],
         )
-        for p in sorted(Path(data, "single").iterdir())
+        for p in folders_in(Path(data, "single"))
     ]
     sets = [pair for pair in sets if len(pair[0]) <= int(most_answers)]
     for name in names or PEER_PARAMS:

@@ -114,13 +114,14 @@ def main():
     parser.add_argument(
         "data", type=Path, help="a folder of sets, each with answers.csv, truth.csv and tasks.csv"
     )
-    parser.add_argument("--sets", nargs="+", default=SETS)
+    parser.add_argument("--sets", nargs="+", help="by default the four of the manual, or else all")
     parser.add_argument("--draws", type=int, default=3)
     parser.add_argument("--cleanlab", action="store_true")
     args = parser.parse_args()
     warnings.simplefilter("ignore")
     rows = {}
-    for name in args.sets:
+    own = sorted(path.parent.name for path in args.data.glob("*/tasks.csv"))
+    for name in args.sets or (SETS if {*SETS} <= {*own} else own):
         whole, truth, tasks = load(args.data / name)
         for n, seed in np.ndindex(3, args.draws):
             answers, spare = thinned(whole, n + 1, seed)

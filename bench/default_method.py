@@ -116,6 +116,8 @@ def main():
         }
     ).T
     save(plain, args.out, "auto")
+    if not judges:  # the rest chooses constants, and needs all the public data
+        return
     settings = [patch.object(single, "TEMPERING", tempering) for tempering in GRID]
     held_out = left_out(sets, settings, metrics, [1, -0.1])
     worst = (held_out["accuracy"] - plain["vote"]).min()

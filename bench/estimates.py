@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.stats import binomtest
 
 import crowdfuse as cf
-from bench.papers.common import arguments, frame, save
+from bench.papers.common import arguments, folders_in, frame, save
 
 N_GOLD, LEVEL, N_RATERS = 100, 0.9, 5
 
@@ -37,7 +37,7 @@ def trial(answers, truth, seed):
 def trials(data, n_runs):
     """Only tasks with truth take part, so that the true shares are known."""
     rows = {}
-    for folder in sorted((data / "single").iterdir()):
+    for folder in folders_in(data / "single"):
         answers, truth = (
             frame(folder / f"{name}.csv").astype(str) for name in ("answers", "truth")
         )
@@ -64,5 +64,6 @@ def brier_scores(data, seed):
 if __name__ == "__main__":
     args = arguments(__doc__)
     warnings.simplefilter("ignore")
-    print(pd.DataFrame(brier_scores(args.data, seed) for seed in range(5)).mean(), flush=True)
+    if (args.data / "context/popquorn_offensiveness").is_dir():
+        print(pd.DataFrame(brier_scores(args.data, seed) for seed in range(5)).mean(), flush=True)
     print(save(trials(args.data, args.runs), args.out, "estimates").mean())

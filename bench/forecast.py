@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 import crowdfuse as cf
-from bench.papers.common import arguments, frame, save
+from bench.papers.common import arguments, folders_in, frame, save
 
 
 def simulated(n_tasks, n_classes, seed):
@@ -41,7 +41,7 @@ def replay(answers, truth, start, budget, seed=0):
 
 def replays(data, n_runs):
     sets = {f"simulated, {k} classes": simulated(1000, k, k) for k in (2, 3, 6)}
-    for folder in sorted((data / "single").iterdir()):
+    for folder in folders_in(data / "single"):
         answers = frame(folder / "answers.csv")
         if np.median(answers["task"].value_counts()) >= 10:
             sets[folder.name] = answers, frame(folder / "truth.csv")

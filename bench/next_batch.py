@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 import crowdfuse as cf
-from bench.papers.common import arguments, frame, save
+from bench.papers.common import arguments, folders_in, frame, save
 
 
 def carried(answers, truth, method, seed=0):
@@ -64,7 +64,8 @@ if __name__ == "__main__":
         ("single", "one-coin"),
         ("multi", "auto"),
     ]
+    runs = [run for run in runs if folders_in(args.data / run[0])]
     means = {run: carried_on(args.data / run[0], run[1]).mean() for run in runs}
     save(pd.DataFrame(means).T, args.out, "next_batch")
-    tables = {kind: on_each(args.data / kind, taught) for kind in ("single", "multi")}
+    tables = {kind: on_each(args.data / kind, taught) for kind in dict(runs)}
     save(pd.concat(tables), args.out, "next_batch_gold")

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 import crowdfuse as cf
-from bench.papers.common import frame
+from bench.papers.common import folders_in, frame
 
 # Each changes the defaults of `simulated`.
 CROWDS = {
@@ -161,7 +161,7 @@ def main():
         rows[name]["calibration error, last crowd"] = calibration_error(answers, truth)
     print(pd.DataFrame(rows).T.round(2).to_string(), flush=True)
     if args.data:
-        found = {path.name: public(path) for path in sorted((args.data / "single").iterdir())}
+        found = {path.name: public(path) for path in folders_in(args.data / "single")}
         rows = {name: rates(t) | {"calibration error": e} for name, (t, e) in found.items()}
         rows["all"] = rates(pd.concat(table for table, _ in found.values()))
         rows["all"]["calibration error"] = np.mean([error for _, error in found.values()])

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 import crowdfuse as cf
-from bench.papers.common import arguments, frame, save
+from bench.papers.common import arguments, folders_in, frame, save
 
 START, UNIFORM, SHARE, ROUNDS = 3, 7, 0.75, 9
 
@@ -28,7 +28,7 @@ def replay(answers, truth, seed):
 
 def replays(data, n_runs):
     rows = {}
-    for folder in sorted((data / "single").iterdir()):
+    for folder in folders_in(data / "single"):
         answers, truth = frame(folder / "answers.csv"), frame(folder / "truth.csv")
         if np.median(answers["task"].value_counts()) >= 10:
             rows[folder.name] = pd.DataFrame(

@@ -18,6 +18,7 @@ from bench import jobs
 from bench.crowds import frame, repeated, table
 from bench.exports import EXPORTS, write_export
 from bench.jobs import saved
+from bench.papers.common import folders_in
 from bench.papers.common import frame as read_frame
 from bench.peak import peak_megabytes
 from crowdfuse._base.backend import use_backend
@@ -113,8 +114,9 @@ def files(folder, args):
     beside_duckdb("UUIDs, quotes and CR LF", path, args)
     beside_duckdb("Parquet", saved(table(n), folder / "answers.parquet"), args)
     beside_duckdb("20 classes", saved(table(n, 20), folder / "20.csv"), args)
-    for name in ("adult", "trec", "sp") if args.data else ():
-        rows = repeated(read_frame(args.data / "single" / name / "answers.csv"), n)
+    sets = {path.name: path for path in folders_in(args.data / "single")} if args.data else {}
+    for name in [name for name in ("adult", "trec", "sp") if name in sets] or sets:
+        rows = repeated(read_frame(sets[name] / "answers.csv"), n)
         beside_duckdb(f"{name} repeated", saved(rows, folder / f"{name}.csv"), args)
 
 
@@ -134,6 +136,19 @@ def frames(folder, args):
     per_label = BinaryRelevance(DawidSkene(n_iter=20, tol=-math.inf))
     sides = labels(data, "mljmf", max_iter=20, tol=0), lambda: per_label.fit_predict(data)
     show("mljmf, 200,000 answers", *medians(3, *sides), "crowd-kit's Dawid-Skene per label")
+
+
+def service(folder, args):
+    """Twenty answers at a time, as they arrive."""
+    from crowdkit.aggregation import DawidSkene
+
+    made = (cf.simulate.crowd(5, 6, 3, 4, seed=seed).answers for seed in range(20))
+    jobs = [own.to_arrow().to_pandas() for own in made]
+    sides = (
+        lambda: [cf.aggregate(own).labels for own in jobs],
+        lambda: [DawidSkene().fit_predict(own) for own in jobs],
+    )
+    show("20 jobs of 20 answers", *medians(args.runs, *sides), "crowd-kit")
 
 
 def shapes(folder, args):
@@ -180,11 +195,13 @@ def exports(folder, args):
 
 
 def main():
-    groups = {group.__name__: group for group in (sizes, files, frames, shapes, kinds, exports)}
+    groups = {
+        group.__name__: group for group in (sizes, files, frames, service, shapes, kinds, exports)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=groups, default=groups)
     parser.add_argument("--runs", type=int, default=5)
-    parser.add_argument("--data", type=Path, help="the public sets, for real crowds")
+    parser.add_argument("--data", type=Path, help="a folder of sets, for real crowds")
     parser.add_argument("--release", help="the Python of an environment with an earlier release")
     parser.add_argument("--keep", type=Path, help="a folder in which to leave the files")
     parser.add_argument(

@@ -178,15 +178,11 @@ def test_inspect_lists_them_all(job, cli):
     assert "'anything_else' is left out" in out
 
 
-@pytest.mark.parametrize(
-    "line",
-    [
-        "rank",
-        "aggregate --save-model m.model",
-    ],
-)
-def test_what_takes_one_question_says_so(job, cli, line):
-    assert "give one --question" in cli(f"{line} batch.csv --question all", 2).err
+def test_what_takes_one_question_says_so(job, cli):
+    assert (
+        "give one --question"
+        in cli("aggregate --save-model m.model batch.csv --question all", 2).err
+    )
 
 
 def test_names_stay_text_in_the_report(tmp_path):

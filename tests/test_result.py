@@ -15,7 +15,7 @@ def test_it_prints_what_matters(result):
         "0 of 2 labels",
         "error rate between",
         "1 unanswered",
-        "3 too little",
+        "too little is known to judge 3",
     ):
         assert words in repr(result)
         assert words in result._repr_html_()

@@ -28,10 +28,9 @@ def every_method(sets, **side):
     return pd.DataFrame(rows)
 
 
-def main():
-    args = arguments(__doc__)
-    single = every_method(sets_in(args.data / "single"))
-    single.to_csv(args.out / "single_by_set.csv", index=False)
+def single_labels(sets, out):
+    single = every_method(sets)
+    single.to_csv(out / "single_by_set.csv", index=False)
     vote = single[single["method"] == "majority"].set_index("set")["accuracy"]
     single["against_vote"] = single["accuracy"] - single["set"].map(vote)
     summary = {
@@ -41,20 +40,27 @@ def main():
         "against_vote": "min",
         "seconds": "sum",
     }
-    save(single.groupby("method", sort=False).agg(summary), args.out, "single")
+    save(single.groupby("method", sort=False).agg(summary), out, "single")
 
-    multi = every_method(sets_in(args.data / "multi"))
-    multi.to_csv(args.out / "multi_by_set.csv", index=False)
+
+def label_sets(sets, out):
+    multi = every_method(sets)
+    multi.to_csv(out / "multi_by_set.csv", index=False)
     multi["sets"] = multi["set"].isin(AFFECTIVE).map({True: "affective", False: "others"})
     metrics = ["top_k_accuracy", "one_minus_rank_loss", "micro_f1"]
-    save(multi.pivot_table(metrics, "method", "sets", sort=False), args.out, "multi")
+    save(multi.pivot_table(metrics, "method", "sets", sort=False), out, "multi")
 
-    folder = args.data / "context/weather"
-    weather = {"weather": (cf.read(folder / "answers.csv"), frame(folder / "truth.csv"))}
-    table = every_method(
-        weather, tasks=folder / "tasks.csv", worker_features=folder / "workers.csv"
-    )
-    save(table.set_index("method")[["accuracy", "calibration_error"]], args.out, "weather_all")
+
+def main():
+    args = arguments(__doc__)
+    for group, run in {"single": single_labels, "multi": label_sets}.items():
+        if sets := sets_in(args.data / group):
+            run(sets, args.out)
+    if (folder := args.data / "context/weather").is_dir():
+        weather = {"weather": (cf.read(folder / "answers.csv"), frame(folder / "truth.csv"))}
+        side = {"tasks": folder / "tasks.csv", "worker_features": folder / "workers.csv"}
+        table = every_method(weather, **side).set_index("method")
+        save(table[["accuracy", "calibration_error"]], args.out, "weather_all")
 
 
 if __name__ == "__main__":

@@ -5,11 +5,11 @@ import time
 import warnings
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
 import crowdfuse as cf
+from crowdfuse._api.evaluate import result_scoring
 
 AFFECTIVE = ["apple_ekman", "apple_nakamura", "love_ekman", "love_nakamura"]
 
@@ -17,7 +17,9 @@ AFFECTIVE = ["apple_ekman", "apple_nakamura", "love_ekman", "love_nakamura"]
 def arguments(description):
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument(
-        "data", type=Path, help="the folder that holds single/, multi/ and context/"
+        "data",
+        type=Path,
+        help="the public data, or a folder of your own sets, each with answers.csv and truth.csv",
     )
     parser.add_argument("--out", type=Path, default=Path("bench/out"))
     parser.add_argument("--runs", type=int, default=3, help="seeds, where something is drawn")
@@ -31,26 +33,32 @@ def frame(path):
     return pd.read_csv(path, dtype=str, keep_default_na=False)
 
 
-def sets_in(folder):
+def folders_in(group):
+    """The sets of a group of the public data, such as DATA/single.
+
+    Where DATA holds a user's own sets instead, single/ and multi/ are those with such answers.
+    """
+    if group.is_dir():
+        return sorted(p.parent for p in group.glob("*/truth.csv"))
+    kind = {"single": "label", "multi": "labels"}.get(group.name)
+    own = sorted(p.parent for p in group.parent.glob("*/truth.csv")) if kind else []
+    return [p for p in own if cf.read(p / "answers.csv").kind == kind]
+
+
+def sets_in(group):
     """{name: (answers, truth)}"""
-    return {
-        p.name: (cf.read(p / "answers.csv"), frame(p / "truth.csv"))
-        for p in sorted(folder.iterdir())
-    }
+    return {p.name: (cf.read(p / "answers.csv"), frame(p / "truth.csv")) for p in folders_in(group)}
 
 
 def scores(answers, truth, method, **params):
     """`evaluate` and the seconds of the fit. A single-label tie counts at its expected value."""
     started = time.perf_counter()
     result = cf.aggregate(answers, method, **params)
-    row = {"seconds": time.perf_counter() - started, **cf.evaluate(result, truth)}
-    if not result.answers.multi_label:
-        proba = pd.DataFrame(result.proba, result.tasks["task"].to_pylist(), result.classes)
-        proba = proba.reindex(truth["task"])
-        top = proba.to_numpy() >= proba.to_numpy().max(axis=1, keepdims=True) - 1e-9
-        right = top & (np.array(result.classes) == truth["label"].to_numpy()[:, None])
-        row["accuracy"] = (right.sum(axis=1) / np.maximum(top.sum(axis=1), 1)).mean()
-    return row
+    seconds = time.perf_counter() - started
+    return {
+        "seconds": seconds,
+        **result_scoring(result, truth, "|", None, ties=True).figures(False),
+    }
 
 
 def save(table, out, name):

@@ -70,7 +70,7 @@ def attacked(name, tasks, features, n_topics, split, out):
         side = {"tasks": texts, "worker_features": made.worker_features}
         runs = {
             "majority": ("majority", {}),
-            "MLE": ("raykar", {"diagonal": 0}),
+            "MLE": ("raykar", {"diagonal": 0, "tasks": texts}),
             "glad": ("glad", {}),
             "matching-paper": ("matching-paper", {**side, "n_topics": n_topics}),
             "matching": ("matching", side),

@@ -89,14 +89,24 @@ def _exp(builder: Any, x: Any) -> Any:
     return builder.bitcast(builder.add(builder.bitcast(series, bits), exponent), x.type)
 
 
+def _address(context: Any, builder: Any, signature: Any, values: Any, kind: Any) -> Any:
+    """Of pointer[index], as Numba's type `kind`. Nothing asks an LLVM pointer what it points to."""
+    item = context.get_data_type(signature.args[0].dtype)
+    place = builder.gep(values[0], [values[1]], source_etype=item)
+    return builder.bitcast(place, context.get_value_type(kind))
+
+
 def _of_size(n: int) -> dict[str, Any]:
     lanes, vector = Lanes(n), ir.VectorType(_DOUBLE, n)
 
-    def at(builder: Any, values: Any) -> Any:
-        return builder.bitcast(builder.gep(values[0], [values[1]]), vector.as_pointer())
+    def at(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _address(context, builder, signature, values, types.CPointer(lanes))
 
-    def store(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        builder.store(values[2], at(builder, values), align=8)
+    def load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(at(context, builder, signature, values), align=8, typ=vector)
+
+    def store(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        builder.store(values[2], at(context, builder, signature, values), align=8)
         return context.get_dummy_value()
 
     def root(_: Any, builder: Any, __: Any, values: Any) -> Any:
@@ -115,7 +125,7 @@ def _of_size(n: int) -> dict[str, Any]:
         return lanes
 
     return {
-        f"load{n}": _builtin(2, same, lambda c, b, s, v: b.load(at(b, v), align=8)),
+        f"load{n}": _builtin(2, same, load),
         f"store{n}": _builtin(3, lambda *_: types.none, store),
         f"splat{n}": _builtin(1, same, lambda c, b, s, v: _spread(c, b, v[0], s.args[0], n)),
         f"max{n}v": _builtin(2, same, lambda c, b, s, v: b.select(b.fcmp_ordered(">", *v), *v)),
@@ -125,10 +135,10 @@ def _of_size(n: int) -> dict[str, Any]:
     }
 
 
-def _prefetch(context: Any, builder: Any, _: Any, values: Any) -> Any:
-    place = builder.bitcast(builder.gep(values[0], [values[1]]), cgutils.voidptr_t)
-    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INDEX, _INDEX, _INDEX])
-    function = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], kind)
+def _prefetch(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    place = _address(context, builder, signature, values, types.voidptr)
+    kind = ir.FunctionType(ir.VoidType(), [place.type, _INDEX, _INDEX, _INDEX])
+    function = builder.module.declare_intrinsic("llvm.prefetch", [place.type], kind)
     builder.call(function, [place, _INDEX(0), _INDEX(3), _INDEX(1)])  # to read, to keep, as data
     return context.get_dummy_value()
 

@@ -232,7 +232,9 @@ def test_the_report_marks_differences(tmp_path):
     )
     cf.aggregate(answers, kind="spans", tasks={"t": "Ann <b> Bo"}).report(tmp_path / "r.html")
     page = (tmp_path / "r.html").read_text("utf-8")
-    assert "[Ann] X · <mark>missed [&lt;b&gt;] X</mark> · <mark>[Bo] X</mark>" in page
+    assert '<mark class="agrees">Ann</mark>' in page
+    assert '<mark class="missed">&lt;b&gt;</mark>' in page
+    assert "<mark>Bo</mark>" in page
 
 
 def test_from_a_browser_tool_to_training_lines(tmp_path):

@@ -159,7 +159,7 @@ def test_gaps_are_counted_and_never_dropped(method):
 @pytest.mark.parametrize(
     ("side", "message"),
     [
-        ({"tasks": {"name": ["t1"], "text": ["x"]}}, "no task column"),
+        ({"tasks": {"name": ["t9"], "text": ["x"]}}, "shares no task"),
         ({"worker_features": {"name": ["a"], "age": [1]}}, "no worker column"),
         (
             {"tasks": {"task": ["t1", "t1"], "text": ["x", "y"]}},

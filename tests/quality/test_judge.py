@@ -73,7 +73,7 @@ def test_a_good_model_passes_and_a_poor_one_does_not(kind):
         (40, {"reference": "*"}, "both candidate and reference"),
         (40, {"reference": "p1"}, "two reference workers"),
         (40, {"epsilon": float("nan")}, "epsilon"),
-        (40, {"multi_label": True}, "single labels or numbers"),
+        (40, {"multi_label": True}, "single labels, numbers or comparisons"),
     ],
 )
 def test_refusals(n_tasks, options, message):

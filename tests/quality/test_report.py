@@ -64,7 +64,7 @@ def test_it_renders_sorts_and_searches(opened, multi_label):
     result = cf.aggregate(cf.simulate.crowd(400, 25, multi_label=multi_label, spammers=0.2).answers)
     page = opened(result)
     confidence = result.tasks["confidence"].to_numpy()
-    sure = f"{(confidence >= 0.9).sum()} of 400 labels have a high confidence"
+    sure = f"{(confidence >= 0.9).sum()} of 400 label sets have a high confidence"
     assert page.inner_text("h2").startswith(sure if multi_label else "The error rate is between")
     assert f"{1 - confidence.mean():.1%}" in page.inner_text("#verdict")
 

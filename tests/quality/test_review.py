@@ -274,7 +274,12 @@ def test_p_wrong_follows_the_error_rate_even_for_a_lone_answer(method):
     worker = (random.integers(30, size=3000)[task] + np.arange(len(task))) % 30
     wrong = random.random(len(task)) > np.linspace(0.5, 0.95, 30)[worker]
     label = (random.integers(3, size=3000)[task] + wrong * random.integers(1, 3, len(task))) % 3
-    p = cf.aggregate((task, worker, label), method).judged()["p_wrong"].to_numpy()
+    judged = cf.aggregate((task, worker, label), method).judged()
+    p = (
+        judged.to_pandas()
+        .set_index(["task", "worker"])["p_wrong"][[*zip(task, worker, strict=True)]]
+        .to_numpy()
+    )
     for rows in (task % 3 == 0, p < 0.1, (p > 0.1) & (p < 0.5), p > 0.5):
         # The default allows for shared mistakes, and these workers share none.
         assert p[rows].mean() == pytest.approx(wrong[rows].mean(), abs=0.1)
@@ -285,7 +290,7 @@ def test_judged_follows_gold(cli):
     Path("a.csv").write_text("task,worker,label\nt,a,x|y\nt,b,x\nu,a,y\nu,b,y\n")
     Path("g.csv").write_text("task,label\nt,x\n")
     cli("aggregate a.csv --multi-label --gold g.csv --judged j.csv")
-    assert Path("j.csv").read_text().splitlines()[1:3] == ["t,a,x|y,x,1", "t,b,x,x,0"]
+    assert Path("j.csv").read_text().splitlines()[1::3] == ["t,a,x|y,x,1", "t,b,x,x,0"]
 
 
 @pytest.mark.filterwarnings("ignore::crowdfuse.InputWarning")

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from python_calamine import CalamineWorkbook
+from xlsxwriter import Workbook
 
 import crowdfuse as cf
 from tests.helpers import rows_of
@@ -145,3 +146,24 @@ def test_a_crowd_shares_one_column(tmp_path):
     )
     assert [*read(path)] == ["task", "who said what", "suggestion", "decision"]
     assert [cell.count("\n") for cell in read(path)["who said what"]] == [4] * 5
+
+
+def test_a_sheet_survives_a_renamed_column_and_lost_zeros(cli):
+    coded().to_csv("a.csv", index=False)
+    cli("relabel a.csv --as sheet -o sheet.csv")
+    sheet = read("sheet.csv").rename(columns={"decision": "Final"})
+    sheet.loc[0, "Final"] = "other"
+    sheet.assign(task=sheet["task"].astype(int)).to_csv("sheet.csv", index=False)
+    assert "1 decided" in cli("aggregate a.csv --gold sheet.csv -o labels.csv").err
+    cli("relabel a.csv --as sheet -o sheet.csv")
+    again = read("sheet.csv").set_index("task")["decision"]
+    assert again.to_dict() == sheet.set_index("task")["Final"].to_dict()
+
+
+@pytest.mark.parametrize("add", ["write_comment", "write_formula"])
+def test_a_workbook_with_more_than_values_is_not_written_over(cli, add):
+    coded().to_csv("a.csv", index=False)
+    with Workbook("sheet.xlsx") as book:
+        (sheet := book.add_worksheet()).write_row(0, 0, ["task", "suggestion", "decision"])
+        getattr(sheet, add)(1, 3, "=1+1")
+    assert "which would be lost" in cli("relabel a.csv --as sheet -o sheet.xlsx", 2).err

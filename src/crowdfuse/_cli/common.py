@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import csv
 import json
+import os
 from collections.abc import Callable, Iterable
+from glob import glob
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -77,7 +79,19 @@ kind_option = click.option(
     metavar="KIND",
     help=f"What an answer is, where the data leaves a doubt: {', '.join(COLUMNS)}.",
 )
-answer_files = click.argument("files", nargs=-1, required=True, type=FILE, metavar="FILE...")
+
+
+def _expanded(_: Any, __: Any, paths: tuple[Path, ...]) -> tuple[Path, ...]:
+    """Windows' shells pass `*.csv` on as it is."""
+    found = (() if os.path.lexists(own) else sorted(glob(str(own))) for own in paths)
+    return tuple(
+        Path(x) for own, matches in zip(paths, found, strict=True) for x in matches or [own]
+    )
+
+
+answer_files = click.argument(
+    "files", nargs=-1, required=True, type=FILE, metavar="FILE...", callback=_expanded
+)
 reading_options = options(
     name_option(
         "--format", f"The layout or platform, where it is not recognised: {', '.join(FORMATS)}."

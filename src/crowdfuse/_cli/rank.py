@@ -86,7 +86,7 @@ def command(
     """Rank systems or items, and say which are truly apart.
 
     FILE compares two at a time (left, right, label), scores the systems of --system-col on some prompts,
-    or is a log of Inspect, promptfoo, FastChat or AlpacaEval.
+    or is an evaluation tool's log.
 
     \b
     Example:

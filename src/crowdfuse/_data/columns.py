@@ -58,6 +58,13 @@ def with_large_offsets(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """Text in a type that every Arrow function takes, and whose chunks can be joined past 2 GB."""
     if isinstance(column.type, pa.BaseExtensionType) or column.type == pa.binary(16):
         return pa.chunked_array([_words(column.to_pylist())], pa.large_string())
+    if getattr(column.type, "unit", None) == "ns":
+        try:
+            column.filter(column.cast(pa.int64()).fill_null(0).to_numpy() % 1000 > 0)[
+                :1
+            ].to_pylist()
+        except ValueError:  # Python's own times end at microseconds, and pandas is not at hand
+            return as_text(column)
     if column.type == pa.float16():
         return column.cast(pa.float32())
     too_long = column.type == pa.string() and column.nbytes >= _LONG_TEXT

@@ -426,13 +426,19 @@ def _with_text_ignored(answers: Any) -> Any:
 
 
 def _are_unnamed(workers: pa.Array) -> bool:
+    if len(workers) and not str(workers[0].as_py()).startswith(UNNAMED[:2]):
+        return False
     pattern = re.escape(UNNAMED.format(0)).replace("0", r"\d+").replace("\\ ", " ")
     return is_text(workers) and pc.all(pc.match_substring_regex(workers, f"^{pattern}$")).as_py()
 
 
 def _batches_of_one(workers: pa.Array) -> list[str]:
     """Such as alice_batch0 and alice_batch1, which are named after their files."""
-    if not is_text(workers) or not pc.match_substring_regex(workers, _BATCH).true_count:
+    if not is_text(workers):
+        return []
+    if len(workers) < 100 and not any(re.search(_BATCH, own) for own in workers.to_pylist()):
+        return []  # Arrow takes longer to compile the pattern
+    if not pc.match_substring_regex(workers, _BATCH).true_count:
         return []
     people = pc.replace_substring_regex(workers, _BATCH, "")
     names, counts = pc.value_counts(people).flatten()

@@ -245,12 +245,13 @@ def require_alone(path: Path) -> None:
         return
     from python_calamine import CalamineWorkbook
 
-    data = io.BytesIO(path.read_bytes())
-    with zipfile.ZipFile(data) as book:
+    data = path.read_bytes()
+    with zipfile.ZipFile(io.BytesIO(data)) as book:
         parts = book.namelist()
         cells = b"".join(book.read(name) for name in parts if name.startswith("xl/worksheets/"))
+    sheets = CalamineWorkbook.from_filelike(io.BytesIO(data)).sheet_names
     held = {
-        "other sheets": len({*CalamineWorkbook.from_filelike(data).sheet_names} - {"Choices"}) > 1,
+        "other sheets": len({*sheets} - {"Choices"}) > 1,
         "comments on cells": any("comment" in name.lower() for name in parts),
         "formulas": re.search(rb"<(\w+:)?f[ >]", cells),
     }
