@@ -149,3 +149,22 @@ def test_nanoseconds_need_no_pandas(tmp_path):
     line = "-m crowdfuse aggregate a.parquet --keep at -o o.jsonl --report r.html"
     subprocess.run([sys.executable, *line.split()], cwd=tmp_path, check=True)
     assert "40.000001001" in (tmp_path / "o.jsonl").read_text()
+
+
+@pytest.mark.parametrize("multi_label", [False, True])
+def test_the_summary_says_how_the_class_shares_moved(tmp_path, multi_label):
+    def week(number, labels, model):
+        rows = [(f"{number}-{i}", w, own) for i, own in enumerate(labels) for w in "abc"]
+        table = dict(
+            zip(("task", "worker", "label"), map(list, zip(*rows, strict=True)), strict=True)
+        )
+        return cf.aggregate(table, model=model, multi_label=multi_label)
+
+    first, path = week(1, "xxxy", None), tmp_path / "m.model"
+    assert first.summary()["class_shares"] == {"x": 0.75, "y": 0.25}
+    assert first.summary()["class_share_changes"] is None
+    first.save_model(path)
+    for _ in range(2):  # a job that runs again is not compared with itself
+        (second := week(2, "yyzz", path)).save_model(path)
+        assert second.summary()["class_share_changes"] == {"x": -0.75, "y": 0.25, "z": 0.5}
+        assert "'x' moved most: from 75.0% to 0.0%" in repr(second)

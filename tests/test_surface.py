@@ -55,6 +55,7 @@ def python_lines():
                 cf.Answers,
                 cf.Result,
                 cf.Ranking,
+                cf.SavedModel,
                 cf.InputError,
                 cf.InputWarning,
             )

@@ -1,7 +1,6 @@
 import json
 from pathlib import Path
 
-import krippendorff
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -196,7 +195,9 @@ def test_mean_median_and_alpha_match_their_references():
         expected = rows.groupby("task")["label"].agg(method).to_dict()
         assert cf.aggregate(answers, method).labels == pytest.approx(expected)
     table = rows.pivot(index="worker", columns="task", values="label").to_numpy()
-    assert cf.agreement(answers).interval_alpha == pytest.approx(krippendorff.alpha(table))
+    assert cf.agreement(answers).interval_alpha == pytest.approx(
+        pytest.importorskip("krippendorff").alpha(table)
+    )
 
 
 def saved(*labels, separator=","):

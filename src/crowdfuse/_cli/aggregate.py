@@ -35,7 +35,9 @@ from .pages import Command, say
 @file_option("--workers", "Write the workers' scores and flags here.")
 @file_option("--report", "Write a report here, as one HTML page.")
 @file_option("--summary", "Write the run's figures and warnings here, as JSON.")
-@file_option("--judged", "Write every answer here, with the chance that it is wrong.")
+@file_option(
+    "--judged", "To find label errors: write every answer here, the likeliest wrong first."
+)
 @click.option("--title", metavar="TEXT", help="The report's heading.")
 @click.option("--images", type=FILE, metavar="FOLDER", help="Where the report finds the images.")
 @file_option("--proba", "Write every class's probability here.")

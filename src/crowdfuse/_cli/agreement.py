@@ -23,7 +23,7 @@ from .common import (
 from .pages import Command, say
 
 
-@click.command("agreement", cls=Command, first="order kind")
+@click.command("agreement", cls=Command, first="order kind", without="ignore_gold ignore_text")
 @answer_files
 @output_options("the measures")
 @file_option("--pairs", "Write a row per pair of workers here.")

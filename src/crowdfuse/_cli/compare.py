@@ -49,7 +49,7 @@ def command(
     gold: Path | None,
     **options: Any,
 ) -> None:
-    """Run several methods side by side.
+    """Choose an aggregation method: run several side by side.
 
     It gives their time, how far they agree and, with --truth, their scores with 95% intervals. A
     terminal shows the main columns; a file or a pipe gets them all. Only auto uses --order,

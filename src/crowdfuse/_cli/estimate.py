@@ -12,7 +12,7 @@ from .fitting import Fit, fitting_options
 from .pages import Command, say
 
 
-@click.command("estimate", cls=Command, first="gold")
+@click.command("estimate", cls=Command, first="gold", without="radius left_col right_col")
 @answer_files
 @click.option(
     "--level",
@@ -49,7 +49,7 @@ def command(
       crowdfuse estimate answers.csv --draw 100 -o gold.csv
       crowdfuse estimate answers.csv --gold gold.csv
     """
-    fit = Fit(files, **options)
+    fit = Fit(files, radius=None, **options)
     outputs = Outputs(output, [], [*fit.inputs, fit.saved_model], exact, figures="all")
     if by is not None and draw:
         raise InputError("--draw samples all tasks alike, and takes no --by")

@@ -47,7 +47,7 @@ def command(
     exact: bool,
     **options: Any,
 ) -> None:
-    """Score labels against known truth.
+    """Score one run's finished labels against known truth.
 
     LABELS comes from `aggregate`, for any kind of answer. The scores cover the tasks that both
     files have, but not those that were given as gold.

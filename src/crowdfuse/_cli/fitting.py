@@ -39,7 +39,8 @@ fitting_options = options(
         default="auto",
         show_default=True,
         metavar="NAME",
-        help=f"One of {', '.join(METHODS)}.",
+        help="Besides auto: majority or dawid-skene for labels, mljmf for label sets, mean or median for"
+        " numbers, closest for text, spans and shapes. `crowdfuse info` lists all.",
     ),
     click.option(
         "--set",

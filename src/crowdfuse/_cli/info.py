@@ -6,9 +6,10 @@ import platform
 import click
 
 from .._api.catalogue import METHODS, RANKERS, load
-from .._api.functions import estimator
+from .._api.functions import estimator, methods
 from .._base.backend import backend
 from .._core.engine import default_threads
+from .._kinds import COLUMNS
 from .._version import __version__
 from .pages import Command
 
@@ -16,7 +17,7 @@ from .pages import Command
 @click.command("info", cls=Command)
 @click.argument("method", required=False)
 def command(method: str | None) -> None:
-    """Show the version, backend and threads, or explain a METHOD.
+    """Show the version, backend and methods, or explain a METHOD.
 
     The backend is the fastest that can run here, unless CROWDFUSE_BACKEND names one: avx2, cython,
     numba or numpy.
@@ -33,6 +34,8 @@ def command(method: str | None) -> None:
         f"version: {__version__}\n"
         f"backend: {backend()}\n"
         f"threads: {default_threads()}\n"
-        f"python: {platform.python_version()} on {platform.system()} {platform.machine()}\n"
-        f"methods: {', '.join(METHODS)}"
+        f"python: {platform.python_version()} on {platform.system()} {platform.machine()}"
     )
+    for kind in COLUMNS:
+        click.echo(f"methods for --kind {kind}: {', '.join(methods(kind))}")
+    click.echo(f"methods of rank: {', '.join(RANKERS)}")

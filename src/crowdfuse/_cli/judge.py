@@ -12,7 +12,7 @@ from .common import Outputs, answer_files, output_options, reading_options, say_
 from .pages import Command, say
 
 
-@click.command("judge", cls=Command)
+@click.command("judge", cls=Command, without="ignore_gold ignore_text")
 @answer_files
 @output_options("a row per candidate")
 @click.option("--candidate", required=True, metavar="A,B", help="Workers to test; * is a wildcard.")
@@ -34,7 +34,7 @@ def command(
     epsilon: float,
     **reading: Any,
 ) -> None:
-    """Test whether a model can replace people.
+    """Test whether a model judge can replace your people.
 
     This is the alternative annotator test. FILE holds the answers of both.
 

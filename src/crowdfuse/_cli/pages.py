@@ -44,12 +44,19 @@ class Command(click.Command):
         sections: this command's own headings, with the parameters' names. They come before the
             shared ones, and win over them.
         first: shared options that stand with the command's own, at the top.
+        without: shared options that this command has no use for.
     """
 
     def __init__(
-        self, *args: Any, first: str = "", sections: Mapping[str, str] | None = None, **kwargs: Any
+        self,
+        *args: Any,
+        first: str = "",
+        without: str = "",
+        sections: Mapping[str, str] | None = None,
+        **kwargs: Any,
     ) -> None:
         super().__init__(*args, **kwargs)
+        self.params = [own for own in self.params if own.name not in without.split()]
         self._sections = {_MAIN: first, **(sections or {})}
 
     def sections(self) -> dict[str, list[click.Option]]:

@@ -29,14 +29,13 @@ from .common import (
 from .pages import Command, say
 
 # The reading options that mean nothing for a ranking.
-_UNUSED = {
-    *("kind", "proba_cols", "confidence_col"),
-    *("multi_label", "label_sep", "unticked", "classes", "answer_cols", "vote_col"),
-    "ignore_text",
-}
+_UNUSED = (
+    "kind proba_cols confidence_col multi_label label_sep unticked classes answer_cols"
+    " vote_col ignore_text"
+)
 
 
-@click.command("rank", cls=Command, first="gold trusted")
+@click.command("rank", cls=Command, first="gold trusted", without=_UNUSED)
 @answer_files
 @output_options("the items, best first,")
 @file_option("--differences", "Write a row for each pair here, with its difference.")
@@ -125,6 +124,3 @@ def command(
     outputs.write(
         table("items"), (workers, lambda: table("judges")), (differences, lambda: table("pairs"))
     )
-
-
-command.params = [param for param in command.params if param.name not in _UNUSED]

@@ -10,8 +10,14 @@ from .._files.write import table_files, write_outputs
 from .common import FILE, gold_option, reading_options
 from .pages import Command, say
 
+# An MTurk batch has one layout.
+_UNUSED = (
+    "format question_col worker_col label_col worker_cols answer_cols vote_col proba_cols confidence_col"
+    " separator header sheet"
+)
 
-@click.command("review", cls=Command, first="gold")
+
+@click.command("review", cls=Command, first="gold", without=_UNUSED)
 @click.argument("batch", type=FILE, metavar="BATCH.csv")
 @click.option(
     "-o",
@@ -24,7 +30,7 @@ from .pages import Command, say
 @gold_option
 @reading_options
 def command(batch: Path, output: Path | None, **options: Any) -> None:
-    """Fill Approve and Reject in an MTurk batch, ready to upload.
+    """Decide whom to pay: fill Approve and Reject in an MTurk batch.
 
     Work is approved unless it is empty or doubtful, and then it stays blank for you to decide.
     Every other cell, and every assignment that is already decided, stays as it is.

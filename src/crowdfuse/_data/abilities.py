@@ -76,8 +76,12 @@ class HasClasses(TakesTrust, Decidable):
         """(n_tasks, n_classes) probabilities, with rows for the unanswered tasks too."""
         raise NotImplementedError
 
-    def with_history(self, answers: AnyAnswers, path: Any) -> tuple[AnyAnswers, Any]:
-        """(the answers with their workers' history, the saved model at `path`)"""
+    def shares(self, answers: AnyAnswers, posterior: PerTask) -> dict[str, float]:
+        """By class, the share of the answered tasks that end up with it."""
+        raise NotImplementedError
+
+    def with_history(self, answers: AnyAnswers, saved: Any) -> tuple[AnyAnswers, Any]:
+        """(the answers with their workers' history, what the run knows of the `saved` model or file)"""
         raise NotImplementedError
 
     def learned(

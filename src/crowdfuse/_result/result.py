@@ -634,12 +634,27 @@ class Result:
             "error_rate_range": errors and {"low": errors.low, "high": errors.high},
             "gold_sample": ("picked" if picked else "random") if answers._crowd.n_gold else None,
             "measured_accuracy": measured,
+            "class_shares": self._shares,
+            "class_share_changes": self._share_changes,
             **self._label_figures(),
             "agreement": {row.pop("measure"): row for row in agreement.table.to_pylist()},
             **flag_figures(self._assessment.table),
             "notes": [*account.notes, *self._notes(picked), *agreement.notes],
             "warnings": [*dict.fromkeys([*account.warnings, *self._warnings, *agreement.warnings])],
         }
+
+    @cached_property
+    def _shares(self) -> dict[str, float] | None:
+        if not isinstance(self._kind, HasClasses):
+            return None
+        return self._kind.shares(self.answers, self._estimate.posterior)
+
+    @property
+    def _share_changes(self) -> dict[str, float] | None:
+        """Since the saved model's last batch."""
+        if self._earlier is None or (before := self._earlier.shares) is None or not self._shares:
+            return None
+        return {name: own - before.get(name, 0) for name, own in self._shares.items()}
 
     @property
     def _n_passed_over(self) -> int:
@@ -678,6 +693,13 @@ class Result:
             counts = Counter(self.tasks["status"].to_pylist())
             lines.append(
                 ", ".join(f"{counts[own]:,} {own}" for own in ("agreed", "decided", "inferred"))
+            )
+        if (changes := self._share_changes) and self._shares:
+            name = max(changes, key=lambda own: abs(changes[own]))
+            now = self._shares[name]
+            lines.append(
+                f"since the last batch, the share of {shown(name)} moved most:"
+                f" from {abs(now - changes[name]):.1%} to {now:.1%}"
             )
         if n_unanswered := self.answers.n_tasks - self._verdict.n_tasks:
             fate = "left without a label"

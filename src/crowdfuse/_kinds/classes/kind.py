@@ -31,6 +31,7 @@ from .inference.votes import confidence_of, final_correlation, is_right
 from .tables import (
     all_proba,
     class_figures,
+    class_shares,
     confusion_counts,
     judged_answers,
     labels_table,
@@ -55,6 +56,8 @@ class _Classes(HasClasses, Estimable):
     with_gold = on_use(__package__, "gold:with_gold")
     gold_table = on_use(__package__, "gold:gold_table")
     with_history = on_use(__package__, "learning:with_history")
+    learned = on_use(__package__, "learning:learned")
+    shares = staticmethod(class_shares)
     auto = staticmethod(fit_default)
     check_fit = staticmethod(check_fit)
     task_table = staticmethod(labels_table)
@@ -80,8 +83,6 @@ class _Classes(HasClasses, Estimable):
         if isinstance(posterior, Rows):
             return Rewritten(with_gold_rows, crowd, posterior, only=crowd.has_gold)
         return with_gold_rows(crowd, posterior)
-
-    learned = on_use(__package__, "learning:learned")
 
     def confidence(self, crowd: Crowd, posterior: Floats) -> Floats:
         return confidence_of(posterior, self.multi_label)

@@ -6,6 +6,7 @@ count once, in the run and in the next model.
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -29,6 +30,7 @@ from .inference.history import History, Lesson, Taught, TickSums
 from .ledger import Hashed, Ledger, hashed, task_keys
 from .model_file import Batch, Model, read_model
 from .saved_model import SavedModel
+from .tables import class_shares
 
 _NEW = -1
 
@@ -42,6 +44,11 @@ class Start(NamedTuple):
     origin: Codes  # (n_answers,) the batch that first brought each answer, or _NEW
     is_old: bool  # whether the answers add nothing, so that the history stays as it is
     notes: list[str]
+
+    @property
+    def shares(self) -> Mapping[str, float] | None:
+        """The classes' shares in the last batch before this one, if the model has them."""
+        return self.rest.batches[-1].shares if self.rest.batches else None
 
 
 def with_history(answers: AnyAnswers, saved: Any) -> tuple[AnyAnswers, Start]:
@@ -200,10 +207,11 @@ def learned(
         batch, origin, model = start.batch, start.origin, _in_codes_of(answers, start.rest)
     number, is_new = len(model.batches), origin == _NEW
     ledger = _ledger(answers, estimate, evidence, batch, np.where(is_new, number, origin))
+    shares = {name: own for name, own in class_shares(answers, estimate.posterior).items() if own}
     faded = (old._replace(weight=decay * old.weight) for old in model.batches)
     model = replace(
         model,
-        batches=(*faded, Batch(batch.fingerprint, int(is_new.sum()), 1.0, ledger)),
+        batches=(*faded, Batch(batch.fingerprint, int(is_new.sum()), 1.0, ledger, shares=shares)),
         summed=model.summed and model.summed.faded(decay),
         previous=model.summed,
         previous_weights=tuple(old.weight for old in model.batches),

@@ -1,4 +1,16 @@
-"""The model file: a zip of `model.json` and plain arrays. docs/next-batch.md describes it."""
+"""The model file: a zip of `model.json` and little-endian arrays, row by row, with no pickle.
+
+`model.json` has `format`, `version`, `multi_label`, `n_answers`, the names in `workers` and `classes`,
+`batches` (see `Batch`), `previous_weights`, and the `folders` that hold the parts. Each `NAME.bin` is a field
+of a class, whose comments give its shape; the tables below give its type.
+
+    (top level)         `History`: the whole history
+    1/, 2/, ...         `Ledger`: a batch's own sums, and a hash of each of its answers
+    gold/               `Lesson`: the gold tasks
+    summed/, previous/  `History`: what version 1 saved, now and before the last batch
+
+Version 1 has no folders but `previous/`. Version 2 lacks the ledgers' ticks and the batches' shares.
+"""
 
 from __future__ import annotations
 
@@ -77,6 +89,7 @@ class Batch(NamedTuple):
     weight: float  # what decay has left of those
     ledger: Ledger | None = None  # None once later batches have taken over all its answers
     in_sums: bool = False  # whether format version 1 saved it, which had no ledgers
+    shares: Mapping[str, float] | None = None  # of its final labels, from version 3 on
 
     @property
     def is_summed(self) -> bool:
@@ -133,6 +146,7 @@ def model_content(model: Model) -> tuple[Content, Callable[[Path], str]]:
                 "sample": batch.mark.sample.astype(">u8").tobytes().hex(),
                 "weight": batch.weight,
                 "summed": batch.in_sums,
+                "shares": batch.shares,
             }
             for batch in model.batches
         ],
@@ -272,7 +286,9 @@ def _batch(about: dict[str, Any], version: int) -> Batch:
     )
     _require(0 <= weight <= 1, "a number is out of range")
     mark = Fingerprint(n_answers, int(about["fingerprint"], 16), sample)
-    return Batch(mark, n_new, weight, in_sums=in_sums)
+    shares = None if about.get("shares") is None else dict(about["shares"])
+    _require(all(0 <= own <= 1 for own in (shares or {}).values()), "a number is out of range")
+    return Batch(mark, n_new, weight, in_sums=in_sums, shares=shares)
 
 
 def _history(archive: zipfile.ZipFile, folder: str, m: int, k: int) -> History:

@@ -11,6 +11,7 @@ from ..._base.errors import counted, printable
 from ..._base.groups import offsets, owners
 from ..._base.lazy import pa, pc, sparse, special
 from ..._base.memory import require_memory
+from ..._base.strings import as_text
 from ..._base.types import Array, Codes, Floats
 from ..._core.chunks import PerTask, Tally
 from ..._core.crowd import Crowd
@@ -320,6 +321,11 @@ def _most_confused(answers: AnyAnswers, pairs: Any, totals: Array) -> tuple[tupl
             (f"“{a}” taken for “{b}”", f"{counted(int(n), 'time')} ({n / totals[final]:.0%})")
         )
     return tuple(facts)
+
+
+def class_shares(answers: AnyAnswers, posterior: PerTask) -> dict[str, float]:
+    shares = answers._crowd.total(_class_counts, posterior) / answers._crowd.n_tasks
+    return dict(zip(as_text(answers._class_ids).to_pylist(), shares.tolist(), strict=True))
 
 
 def _class_counts(crowd: Crowd, proba: Floats) -> Array:
