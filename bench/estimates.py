@@ -46,6 +46,8 @@ def trials(data, n_runs):
             answers = cf.read(answers[answers["task"].isin(truth.index)])
             runs = pd.DataFrame(trial(answers, truth, seed) for seed in range(n_runs))
             rows[folder.name] = runs.mean()
+        else:
+            print(f"{folder.name} is left out: it has truth for under {3 * N_GOLD} tasks")
     return pd.DataFrame(rows).T
 
 

@@ -75,3 +75,30 @@ def test_ranking_methods():
     job = JOBS["pairs"](np.random.default_rng(0))
     table = rows(job.answers, ["auto", "bradley-terry", cf.NoisyBradleyTerry()], truth=job.truth)
     assert (table["pair_accuracy"] > 0.8).all()
+
+
+def test_what_other_estimators_may_give_back():
+    class Giving:
+        def __init__(self, change):
+            self.change = change
+
+        def fit_predict(self, frame):
+            return self.change(frame.groupby("task")["label"].first())
+
+    answers = {"task": [1, 1, 2, 2], "worker": [*"abab"], "label": [0, 0, 1, 1]}
+    changes = {
+        "text": lambda own: own.astype(str),
+        "table": lambda own: own.reset_index(),
+        "half": lambda own: own[:1],
+        "array": lambda own: own.to_numpy(),
+    }
+    table = rows(answers, {"vote": "majority"} | {k: Giving(v) for k, v in changes.items()})
+    assert table["same_as_vote"][:4].tolist() == [1, 1, 1, 0.5]
+    assert "no label for 1 task" in table["note"]["half"]
+    assert "Series or dict by task" in table["note"]["array"]
+
+
+def test_the_calibration_error_lies_in_its_interval():
+    made = cf.simulate.crowd(100, 20, accuracy=0.6)
+    table = rows(made.answers, truth=made.truth).filter(like="calibration").to_numpy()
+    assert (np.diff(table[:, [1, 0, 2]]) >= 0).all()

@@ -24,6 +24,10 @@ def arguments(description):
     parser.add_argument("--out", type=Path, default=Path("bench/out"))
     parser.add_argument("--runs", type=int, default=3, help="seeds, where something is drawn")
     args = parser.parse_args()
+    if not any(args.data.glob("*/truth.csv")) and not any(args.data.glob("*/*/truth.csv")):
+        parser.error(
+            f"{args.data} has no sets: each is a folder in it, with answers.csv and truth.csv"
+        )
     args.out.mkdir(parents=True, exist_ok=True)
     warnings.simplefilter("ignore", cf.InputWarning)
     return args

@@ -4,6 +4,7 @@ Look for the lines that start with FAULT.
 """
 
 import io
+import pkgutil
 import sys
 import tempfile
 import traceback
@@ -11,6 +12,7 @@ import warnings
 import zipfile
 from contextlib import suppress
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 import atheris
@@ -18,6 +20,12 @@ import numpy as np
 
 with atheris.instrument_imports(include=["crowdfuse"]):
     import crowdfuse as cf
+
+    for found in pkgutil.walk_packages(
+        cf.__path__, "crowdfuse."
+    ):  # they are otherwise imported on use
+        if found.name.startswith(("crowdfuse._read", "crowdfuse._files")) or "codec" in found.name:
+            import_module(found.name)
 
 from tests.helpers import ROOT
 from tests.io import test_folders, test_images, test_text_and_spans

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any, Self, Unpack
 
@@ -46,6 +45,7 @@ class Aggregator(Method):
     Attributes:
         result_: the `Result` of `fit`. Other fitted arrays follow its order of tasks, workers and
             classes, without the tasks that nobody answered.
+        skill_: the method's own score for each worker.
         n_iter_, objective_: for a method that iterates.
     """
 
@@ -127,18 +127,13 @@ class Aggregator(Method):
             )
         if crowd.n_gold:
             estimate.posterior = crowd.each(answers._kind.pin_gold, estimate.posterior)
+        self.skill_ = estimate.skill
         self.result_ = Result(answers, estimate, self.learned(), earlier, seen, warned)
         self.result_._also_read(gold, tasks, worker_features, model)
         self.result_._model_source = sources_of(model)
         self.result_._guesses = unanswered
         self.result_._set_cut(safe, target_error)
         return self
-
-    def learned(self) -> Self:
-        """A copy with the parameters and the fitted arrays, but without `result_` and its answers."""
-        alone = copy(self)
-        vars(alone).pop("result_", None)
-        return alone
 
     @property
     def classes_(self) -> list[Any]:

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterable, Mapping
 from copy import deepcopy
 from functools import partial
+from inspect import isfunction
 from typing import Any, NamedTuple, Unpack
 
 import numpy as np
@@ -14,6 +15,7 @@ from .._base.errors import InputError, recording
 from .._base.lazy import pa, pc
 from .._base.notebook import displayed
 from .._base.params import Count, check
+from .._base.strings import as_text
 from .._base.types import Floats
 from .._core.engine import running
 from .._data.abilities import HasClasses, HasOneClass, HasParts
@@ -61,7 +63,8 @@ def compare(
     """Run several methods, by default the quick ones that suit the answers, and give a row for each.
 
     `methods` is a list of names and estimators, or a dict of them by the names to show. An estimator of
-    another library, such as crowd-kit, needs `fit_predict(frame)`, and is given no gold.
+    another library, such as crowd-kit, needs `fit_predict(frame)` that gives a Series or dict by task.
+    It is given no gold.
 
     The columns are method and seconds; with `truth`, the scores of `evaluate` on the tasks that are
     not gold, and the `difference` of the main one from the first method's on the same tasks, each with a
@@ -126,7 +129,7 @@ def compare(
                     raise
                 row["note"] = str(error)
                 continue
-            row["seconds"] = run.seconds
+            row |= {"seconds": run.seconds, "note": run.note}
             if run.decisions is not None:
                 decisions[name] = run.decisions
             if truth is not None:
@@ -162,6 +165,8 @@ def _model(method: Any, common: dict[str, Any], known: dict[str, Any]) -> Any:
     """A copy to fit. An estimator keeps its own seed and threads."""
     if isinstance(method, str) and method in RANKERS and method != Auto.name:
         return ranker(method, common)
+    if isfunction(method):
+        raise InputError("give an object with a method fit_predict(frame), not a function")
     if not isinstance(method, Aggregator) and (
         isinstance(method, Ranker) or hasattr(method, "fit_predict")
     ):
@@ -180,6 +185,7 @@ class _Run(NamedTuple):
     seconds: float
     decisions: Any  # a cell for each task, equal for equal results
     scoring: Any  # of the truth
+    note: str | None = None
 
 
 def _run(model: Any, answers: AnyAnswers, label_sep: str, radius: float | None) -> _Run:
@@ -195,10 +201,10 @@ def _run(model: Any, answers: AnyAnswers, label_sep: str, radius: float | None) 
         has_ties = isinstance(kind, HasOneClass) and pc.any(found.tasks["tie"]).as_py()
         return _Run(seconds, decisions, partial(result_scoring, found, ties=has_ties, **settings))
     assert isinstance(answers, Answers)
-    table, proba = prediction(model, found.items if is_ours else found, answers)
+    table, proba, note = prediction(model, found.items if is_ours else found, answers)
     by_task = isinstance(table, pa.Table) and table.column_names == ["task", "label", "gold"]
     scoring = partial(scoring_of, kind, load_task_table(table, "labels"), proba=proba, **settings)
-    return _Run(seconds, table["label"] if by_task else None, scoring)
+    return _Run(seconds, table["label"] if by_task else None, scoring, note)
 
 
 def _foreign_fit(model: Any, frame: Any) -> Any:
@@ -210,11 +216,13 @@ def _foreign_fit(model: Any, frame: Any) -> Any:
 
 def _share_same(one: Any, other: Any) -> float:
     """Two tasks without a label are the same."""
-    if pa.types.is_nested(one.type) or one.type != other.type:
+    if pa.types.is_nested(one.type) or pa.types.is_nested(other.type):
         cells = zip(one.to_pylist(), other.to_pylist(), strict=True)
         return float(
             np.mean([{*a} == {*b} if a and isinstance(a, list) and b else a == b for a, b in cells])
         )
+    if one.type != other.type:
+        one, other = as_text(one), as_text(other)
     neither = pc.and_(one.is_null(), other.is_null())
     return float(pc.mean(pc.coalesce(pc.equal(one, other), neither)).as_py())
 
@@ -240,8 +248,10 @@ class _Resampled(NamedTuple):
         """The resamples of a large job are smaller than it is, so their spread is scaled down."""
         draws = draws[~np.isnan(draws)] if not np.isnan(draws).all() else draws
         low, high = ends = np.percentile(draws, [2.5, 97.5])
-        if self.n_tasks > _MOST_RESAMPLED:
-            low, high = value + (ends - draws.mean()) * np.sqrt(_MOST_RESAMPLED / self.n_tasks)
+        scale = np.sqrt(min(_MOST_RESAMPLED / self.n_tasks, 1))
+        if scale < 1 or name == "calibration_error":  # which resampling also raises
+            low, high = value + (ends - draws.mean()) * scale
+            low = low if name == "difference" or value < 0 else max(low, 0)
         return {name: value, f"{name}_low": float(low), f"{name}_high": float(high)}
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from .._base.errors import InputError
+from .._base.errors import InputError, counted
 from .._base.lazy import pa
 from .._base.notebook import as_pandas
 from .._data.answers import Answers, AnyAnswers
@@ -21,6 +21,7 @@ class Foreign(Protocol):
 class Prediction(NamedTuple):
     table: Any  # as `evaluate` takes it
     proba: Any = None
+    note: str | None = None
 
 
 def frame_of(answers: AnyAnswers) -> Any:
@@ -53,8 +54,17 @@ def _runs(pixels: Any) -> dict[str, Any]:
 
 def prediction(model: Any, found: Any, answers: Answers) -> Prediction:
     """`found` is a Series or dict by task (by item, for comparisons), or a table like our own output."""
-    if hasattr(found, "columns"):
+    names = {*getattr(found, "column_names", getattr(found, "columns", ()))}
+    if names == {"task", "label"}:
+        found = dict(
+            zip(*(np.asarray(found[name]).tolist() for name in ("task", "label")), strict=True)
+        )
+    elif names & {"task", "item"}:
         return Prediction(found)
+    elif names or not hasattr(found, "items"):
+        raise InputError(
+            f"fit_predict must give a Series or dict by task, not this {type(found).__name__}"
+        )
     found = dict(found.items())
     if answers.kind == "pairs":
         return Prediction({"item": [*found], "score": [*found.values()]})
@@ -62,9 +72,13 @@ def prediction(model: Any, found: Any, answers: Answers) -> Prediction:
         return Prediction(pa.Table.from_pylist([{"task": k} | _runs(v) for k, v in found.items()]))
     own = load_task_table({"task": [*found], "label": [*found.values()]}, "labels")
     task, label = (own.column_at(i).combine_chunks() for i in range(2))
-    label = take_or_null(label, positions(answers.task_ids, task))
+    label, note = take_or_null(label, positions(answers.task_ids, task)), None
+    if (n_missing := label.null_count - answers.n_tasks + answers._crowd.n_tasks) > 0:
+        note = f"it gave no label for {counted(n_missing, 'task')}"
     gold = answers._for_all_tasks(answers._crowd.has_gold, False)
     proba = getattr(model, "probas_", None) if answers.kind == "label" else None
     if proba is not None:
         proba = proba.rename(columns=str).reindex(answers.task_ids.to_pylist()).reset_index()
-    return Prediction(pa.table({"task": answers.task_ids, "label": label, "gold": gold}), proba)
+    return Prediction(
+        pa.table({"task": answers.task_ids, "label": label, "gold": gold}), proba, note
+    )

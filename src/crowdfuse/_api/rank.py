@@ -39,7 +39,7 @@ from .questions import gold_of_one
 class Ranker(models.RankingMethod):
     def fit(self, comparisons: Any) -> Self:
         """Rank the items of a table or file with the columns left, right, label (the winner) and,
-        if it is known, worker. The `Ranking` is `result_`."""
+        if it is known, worker. The `Ranking` is `result_`, and `scores_` has each item's score."""
         self._check()
         self._fit_answers(
             read_with(comparisons, _kind_unless_read(comparisons, "pairs"), by_prompt=False)
@@ -68,6 +68,7 @@ class Ranker(models.RankingMethod):
         met = np.bincount(every.left, minlength=len(items)) + np.bincount(
             every.right, minlength=len(items)
         )
+        self.scores_ = dict(zip(items.to_pylist(), score.tolist(), strict=True))
         self.result_ = Ranking._of(
             pa.table({"item": items, "score": score, "n_comparisons": met}),
             pa.table({"worker": workers, "n_answers": answers._crowd.worker_sizes, **figures}),

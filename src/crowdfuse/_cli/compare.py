@@ -87,7 +87,7 @@ def _summary(table: Any, main_scores: Iterable[str]) -> str:
     ]
     lines = [f"{'method':18}{'seconds':>8}" + "".join(f"{name:>27}" for name in scores + same)]
     for row in table.to_pylist():
-        if row["note"]:
+        if row.get("seconds") is None:
             lines.append(f"{row['method']:18}{row['note']}")
             continue
         cells = [

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -35,6 +36,12 @@ class Estimator:
                 raise unknown(f"parameter of {self.name}:", name, sorted(known))
         vars(self).update(params)
         return self
+
+    def learned(self) -> Self:
+        """A copy with the parameters and the fitted arrays, but without `result_` and its answers."""
+        alone = copy(self)
+        vars(alone).pop("result_", None)
+        return alone
 
     def __sklearn_is_fitted__(self) -> bool:
         return any(name == "_class_ids" or name.endswith("_") for name in vars(self))

@@ -71,9 +71,7 @@ def with_history(answers: AnyAnswers, saved: Any) -> tuple[AnyAnswers, Start]:
         try:
             classes = pa.concat_arrays([answers._class_ids, absent.cast(answers._class_ids.type)])
         except pa.ArrowException:
-            raise InputError(
-                f"{name}: has classes of another type: {listed(absent.to_pylist())}"
-            ) from None
+            classes = pa.concat_arrays([as_text(answers._class_ids).cast(absent.type), absent])
         answers = with_classes(answers, classes, np.arange(answers.n_classes, dtype=np.int32))
     start, holds_batch = _start(model, hashed(answers), name)
     worker = positions(model.workers, answers.worker_ids)

@@ -211,7 +211,7 @@ def is_model(path: os.PathLike[str]) -> bool:
 def read_model(path: Any) -> Model:
     if not isinstance(path, str | os.PathLike):
         raise InputError(
-            f"model must be `Result.saved_model()` or the path of a saved model, not a {type(path).__name__}"
+            f"give the path of a saved model, or model=result.saved_model(); not a {type(path).__name__}"
         )
     try:
         with (in_bucket(path) or Path(path)).open("rb") as file:
