@@ -6,16 +6,13 @@ theme:
   name: readthedocs
   highlightjs: false
 nav:
-  - First steps: [index.md, input.md, platforms.md, results.md, glossary.md]
-  - Each kind of answer:
-      [kinds.md, label-sets.md, numbers.md, comparisons.md, text.md, spans.md, boxes.md, masks.md, rankings.md, questions.md]
-  - A team of coders: [coders.md]
-  - Training sets: [label-errors.md]
-  - Model judges: [judges.md, systems.md]
-  - The weekly loop: [workers.md, paying.md, relabelling.md, next-batch.md]
-  - Large data: [large-data.md]
+  - First steps: [index.md]
+  - Jobs: [label-sets.md, label-errors.md, systems.md, judges.md, coders.md, next-batch.md, large-data.md]
+  - Files in and out: [input.md, platforms.md, results.md, questions.md]
+  - Running a crowd: [workers.md, paying.md, relabelling.md]
+  - Other kinds of answer: [kinds.md, numbers.md, comparisons.md, text.md, spans.md, boxes.md, masks.md, rankings.md]
   - Methods: [methods.md, auto.md, ml-jmf.md, matching.md, figures.md, papers.md, data.md]
-  - Reference: [commands.md, api.md, crowd-kit.md, architecture.md, contributing.md]
+  - Reference: [commands.md, api.md, programs.md, crowd-kit.md, glossary.md, architecture.md, contributing.md]
 validation:
   omitted_files: warn
   unrecognized_links: warn
