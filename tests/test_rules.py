@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 
 import crowdfuse as cf
+from crowdfuse._core.engine import SERIAL
 from crowdfuse._core.estimator import Measured
+from crowdfuse._kinds.classes.inference.screening import random_workers
 from crowdfuse._result.payment import decisions
 from crowdfuse._result.verdict import shown_safe
 from tests.quality.test_review import CROWD, answers_of, batch_of, fates
@@ -85,12 +87,26 @@ def test_no_label_is_safe_after_a_failed_check():
 
 
 def test_workers_who_agree_with_each_other_are_not_set_aside_as_random():
-    aside = {}
-    for role in ("guesser", "colluder"):
-        said = answers_of([*["honest"] * 7, *[role] * 5], n=400)[0]
-        aside[role] = sum(aggregated(said).workers["set_aside"].to_pylist())
-    assert aside["guesser"] >= 4
-    assert aside["colluder"] == 0
+    random, found = np.random.default_rng(0), {}
+    said = answers_of(["honest"] * 7, n=600)[0]
+    for share in (0, 0.4):
+        shared = random.integers(4, size=600)
+        others = np.where(
+            random.random((5, 600)) < share, shared, random.integers(4, size=(5, 600))
+        )
+        crowd = aggregated(said | {f"w{i}": own for i, own in enumerate(others)}).answers._crowd
+        found[share] = random_workers(crowd, SERIAL).sum()
+    assert found[0] >= 4
+    assert found[0.4] == 0
+
+
+def test_a_model_that_another_run_changed_is_kept_even_with_replace(tmp_path):
+    first, *batches = (cf.simulate.crowd(seed=seed).answers for seed in range(3))
+    cf.aggregate(first).save_model(path := tmp_path / "m.model")
+    one, other = (cf.aggregate(own, model=path) for own in batches)
+    one.save_model(path)
+    with pytest.raises(cf.InputError, match="another run changed it"):
+        other.save_model(path, replace=True)
 
 
 def test_unedited_results_are_no_gold(tmp_path):
