@@ -85,7 +85,7 @@ def _expanded(_: Any, __: Any, paths: tuple[Path, ...]) -> tuple[Path, ...]:
     """Windows' shells pass `*.csv` on as it is."""
     found = (() if os.path.lexists(own) else sorted(glob(str(own))) for own in paths)
     return tuple(
-        Path(x) for own, matches in zip(paths, found, strict=True) for x in matches or [own]
+        Path(x) for own, matches in zip(paths, found, strict=True) for x in matches or [str(own)]
     )
 
 
