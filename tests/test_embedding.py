@@ -168,3 +168,5 @@ def test_the_summary_says_how_the_class_shares_moved(tmp_path, multi_label):
         (second := week(2, "yyzz", path)).save_model(path)
         assert second.summary()["class_share_changes"] == {"x": -0.75, "y": 0.25, "z": 0.5}
         assert "'x' moved most: from 75.0% to 0.0%" in repr(second)
+    week(3, "xzzz", path).save_model(path)
+    assert week(2, "yyzz", path).summary()["class_share_changes"]["x"] == -0.75

@@ -300,7 +300,8 @@ def test_a_correction_takes_the_place_of_its_answer(alone, tmp_path):
         saved_in_turn(path, wrong)
     saved = read_model(path)
     own = saved.history.worker == saved.workers.to_pylist().index("a")
-    assert saved.history.counts[own].sum(axis=1) == pytest.approx([20, 20])
+    # An answer that comes alone is checked by none, and says nothing of its worker's confusions.
+    assert saved.history.counts[own].sum(axis=1) == pytest.approx([14 if alone else 20, 20])
     assert saved.n_answers == 120
 
 
@@ -467,3 +468,15 @@ def test_a_model_is_listed(cli, model):
 def test_carrying_the_model_beats_fitting_each_batch_alone():
     means = carried_on(DATA / "single", "auto").mean()
     assert means["carried"] > means["alone"]
+
+
+@pytest.mark.parametrize("n_classes", [5, 80])
+def test_confidence_does_not_fade_from_batch_to_batch(n_classes):
+    made = cf.simulate.crowd(6000, 30, n_classes, 3, seed=1)
+    answers, model, means = made.answers.to_arrow().to_pandas(), None, []
+    for _, batch in answers.groupby(answers["task"].factorize()[0] % 6):
+        result = cf.aggregate(batch, model=model)
+        model = result.saved_model()
+        means.append(np.mean(result.tasks["confidence"].to_numpy()))
+    at_once = np.mean(cf.aggregate(answers).tasks["confidence"].to_numpy())
+    assert means[-1] == pytest.approx(at_once, abs=0.015)

@@ -48,7 +48,9 @@ class Start(NamedTuple):
     @property
     def shares(self) -> Mapping[str, float] | None:
         """The classes' shares in the last batch before this one, if the model has them."""
-        return self.rest.batches[-1].shares if self.rest.batches else None
+        marks = (self.batch.fingerprint.matches(old.mark) for old in self.rest.batches)
+        before = self.rest.batches[: next((i for i, same in enumerate(marks) if same), None)]
+        return before[-1].shares if before else None
 
 
 def with_history(answers: AnyAnswers, saved: Any) -> tuple[AnyAnswers, Start]:
@@ -238,6 +240,12 @@ def _ledger(
         expected = crowd.total(_counts, proba, cells.keys)
         worker, label, size = cells.worker, cells.label, cells.size
         counts, mass, losses = expected.counts, expected.mass, np.zeros((m, 2))
+        if counted := estimate.details.get("counted"):
+            unheard = estimate.set_aside | estimate.details["settings"].trusted
+            counts = np.where(
+                unheard[worker, None], counts, counted.of_cells(worker, label, counts)
+            )
+            mass = mass if counted.mass is None else counted.mass
     scores = np.hstack([losses, evidence])[worker] * (size / crowd.worker_sizes[worker])[:, None]
     keys = (w * np.int64(k) + c for w, c in ((worker, label), (batch.worker, batch.label)))
     within, own = map(pa.array, keys)

@@ -36,11 +36,36 @@ _ERRORS = 3.0  # standard errors of the spread between workers that are put down
 _CORRELATION = 0.05, 0.5  # the least that counts, and the most that is believed
 
 
+class Counted(NamedTuple):
+    """What a worker model counted on this batch. Counts by the tempered probabilities would make the
+    workers look worse in each later batch."""
+
+    counts: Floats  # (n_workers * given label, true class), or (2, n_workers) right answers and all
+    by_label: bool
+    mass: Floats | None = None
+
+    def of_cells(self, worker: Codes, label: Codes, tempered: Floats) -> Floats:
+        """(n_cells, true class) like `tempered`, which also says where mistakes fall if this cannot."""
+        k = tempered.shape[1]
+        if self.by_label:
+            return self.counts[worker * np.int64(k) + label]
+        (right, sizes), cells = self.counts, (np.arange(len(label)), label)
+        own = tempered[cells]
+        scale = [
+            (wanted / np.maximum(np.bincount(worker, had, len(sizes)), 1e-12))[worker]
+            for wanted, had in ((right, own), (sizes - right, tempered.sum(axis=1) - own))
+        ]
+        counts = tempered * np.maximum(scale[1], 0)[:, None]
+        counts[cells] = own * scale[0]
+        return counts
+
+
 class Fit(NamedTuple):
     posterior: PerTask
     accuracy: Floats  # (n_workers,)
     independence: float  # the weight of the posterior that takes workers to be independent
     least_errors: float  # that this posterior expects, on the tasks with several answers
+    counted: Counted
 
 
 def suits_confusions(crowd: AnyCrowd, ordered: bool) -> bool:
@@ -87,7 +112,8 @@ def fit_confusions(
         chunks.update(_mix, posterior, share)
         del posterior
         posterior = chunks.stack(getattr, "belief")
-    return Fit(posterior, accuracy, share, least_errors)
+    counted = Counted(model.sums.counts, True, model.sums.mass)
+    return Fit(posterior, accuracy, share, least_errors, counted)
 
 
 class _Chunk(NamedTuple):

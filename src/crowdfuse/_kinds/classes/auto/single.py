@@ -15,7 +15,7 @@ from ...._core.estimator import Estimate, Settings
 from ..inference.links import logit, softmax
 from ..inference.rows import Compact, Given, Rewritten, Rows, Table, is_wide
 from ..inference.votes import MOST_LONE, label_counts, n_lone, overruled_by, support_of
-from .confusions import Fit, fit_confusions, suits_confusions
+from .confusions import Counted, Fit, fit_confusions, suits_confusions
 from .tempering import Tempering, independence, tested_tasks
 
 TEMPERING = Tempering()
@@ -87,6 +87,7 @@ def single_labels(
         elif crowd.side.features is not None:
             steps.append("the workers' features did not help")
     estimate = Estimate(posterior, fit.accuracy, least_error=fit.least_errors / crowd.n_tasks)
+    estimate.details["counted"] = fit.counted
     if opinion:
         estimate.details |= {"opinion": opinion, "without_content": plain.posterior}
     return estimate, steps
@@ -199,7 +200,7 @@ def _fit_accuracies(crowd: AnyCrowd, engine: Engine, weight: Floats, tempering: 
     for _ in engine.track(range(_ROUNDS), "auto", _ROUNDS):
         from ..inference.shrunk import shrunk_skill
 
-        right, sizes = chunks.sum(_record, model)
+        right, sizes = record = chunks.sum(_record, model)
         if history is not None:
             right, sizes = right + history.right, sizes + history.sizes
         old, model = model, model._replace(accuracy=shrunk_skill(right, sizes, k))
@@ -212,7 +213,8 @@ def _fit_accuracies(crowd: AnyCrowd, engine: Engine, weight: Floats, tempering: 
         posterior = crowd.each(_compact, model, tempering, share)
     else:
         posterior = chunks.stack(_posterior, model, tempering, share)
-    return Fit(posterior, model.accuracy, share, chunks.sum(_expected_errors, model))
+    least_errors = chunks.sum(_expected_errors, model)
+    return Fit(posterior, model.accuracy, share, least_errors, Counted(record, False))
 
 
 class _Model(NamedTuple):
