@@ -1,7 +1,7 @@
 import pytest
 
 import crowdfuse as cf
-from tests.helpers import crowd, rows_of
+from tests.helpers import column, crowd, rows_of
 
 
 @pytest.fixture
@@ -40,3 +40,9 @@ def test_every_table_converts_and_writes(result, table, tmp_path):
 def test_an_unknown_table(result):
     with pytest.raises(cf.InputError, match="Did you mean 'workers'"):
         result.to_pandas("worker")
+
+
+def test_kept_columns_stand_beside_the_judged_answers():
+    table = {"task": [*"112233"], "worker": [*"ababab"], "label": [*"xxyyxy"], "url": [*"ppqqrr"]}
+    judged = cf.aggregate(table, keep="url").judged()
+    assert column(judged, "url") == {"1": "p", "2": "q", "3": "r"}

@@ -20,6 +20,7 @@ SPECIFIC = ("_cli/simulate.py", "_kinds", "_read", "compat", "simulate")
 MAKERS = {
     "_api/custom.py": ["number"],  # the row numbers of the user's own objects
     "_api/estimators/others.py": ["mask", "boxes", "points", "spans", "ranking", "text"],  # Closest
+    "_api/foreign.py": ["text", "mask", "pairs", "mask", "label"],  # crowd-kit's columns
     "_api/rank.py": ["number", "pairs", "number", "pairs"],
     "_data/rows.py": ["number"],  # the scores that `rank` reads
     "_data/matrices.py": ["labels"],  # matrices of ticks

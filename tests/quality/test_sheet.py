@@ -167,3 +167,25 @@ def test_a_workbook_with_more_than_values_is_not_written_over(cli, add):
         (sheet := book.add_worksheet()).write_row(0, 0, ["task", "suggestion", "decision"])
         getattr(sheet, add)(1, 3, "=1+1")
     assert "which would be lost" in cli("relabel a.csv --as sheet -o sheet.xlsx", 2).err
+
+
+def test_what_was_typed_into_our_own_columns_is_kept(cli):
+    table = coded().assign(Notes=["unsure", ""] * 20)
+    table.to_csv("a.csv", index=False)
+    cli("relabel a.csv --as sheet -o sheet.csv")
+    first = read("sheet.csv")
+    cli("relabel a.csv --as sheet -o sheet.csv")
+    assert read("sheet.csv").equals(first)
+    first.loc[:2, "Notes"] = ["ask Tom", "unsure; so am I", "settled by phone"]
+    first.loc[3, "suggestion"] = "refund"
+    first.to_csv("sheet.csv", index=False)
+    table.loc[table["id"] == first["task"][0], "Notes"] = "later remark"
+    table.loc[table["id"] == first["task"][2], ["Maria", "Tom", "Wei"]] = "login"
+    table.to_csv("a.csv", index=False)
+    with pytest.warns(cf.InputWarning, match="nothing is decided"):
+        cf.aggregate("a.csv", gold="sheet.csv")
+    for _ in range(2):
+        cli("relabel a.csv --as sheet -o sheet.csv")
+        again = read("sheet.csv").set_index("task").loc[first["task"]]
+        assert [*again["Notes"][:3]] == ["ask Tom\nlater remark", *first["Notes"][1:3]]
+        assert again["earlier suggestion"].iloc[3] == "refund"

@@ -229,3 +229,16 @@ def test_columns_of_scores_are_criteria():
     )
     found = cf.rank(table.assign(facts=-table["tone"]), system_col="system")
     assert found["tone"].items["item"].to_pylist() == found["facts"].items["item"].to_pylist()[::-1]
+
+
+def test_a_system_is_the_same_in_any_case():
+    table = scored(n_rated=30)
+    wanted = pair(cf.rank(table, system_col="system", trusted="ann"))
+    people = table["judge"] == "ann"
+    table.loc[people, "system"] = table["system"].str.lower()
+    with pytest.warns(cf.InputWarning, match="count as one: 'A', 'a'; 'B', 'b'"):
+        found = cf.rank(table.sort_values("system"), system_col="system", trusted="ann")
+    assert pair(found) == pytest.approx(wanted)
+    gold = table[people].drop(columns="judge")
+    assert pair(cf.rank(table[~people], system_col="system", gold=gold)) == pytest.approx(wanted)
+    assert len(cf.rank(table, system_col="system", exact_labels=True).items) == 6

@@ -17,9 +17,10 @@ from .._base.types import Array, Codes, Floats, Mask
 from .._core.chunks import itself
 from .._core.engine import Engine
 from .._data.answers import Answers
-from .._data.columns import dictionary
+from .._data.columns import Coded, dictionary, folded
 from .._data.inputs import SYSTEM
 from .._data.rows import PROMPT
+from .._data.spelling import alike_spellings
 from .._kinds.comparisons import systems
 from .._kinds.comparisons.default import chose_first, task_items
 from .._kinds.comparisons.models import Comparisons
@@ -56,15 +57,29 @@ def _without_system(ids: pa.Array, system: pa.Array) -> pa.Array:
     return pa.array([task.removesuffix(f"/{own}") for task, own in pairs], pa.large_string())
 
 
+def _one_spelling(system: pa.Array, answers: Answers) -> Coded:
+    coded = dictionary(pa.chunked_array([system]))
+    if answers.account.options.get("exact_labels") or not (alike := alike_spellings(coded.values)):
+        return coded
+    warn(
+        f"these systems differ only by case, spaces or spelling, and count as one: {alike}."
+        " --exact-labels keeps them apart"
+    )
+    group = dictionary(pa.chunked_array([folded(coded.values)])).codes
+    return coded.renamed(coded.values.take(np.unique(group, return_index=True)[1][group]))
+
+
 def by_scores(answers: Answers, trusted: Mask, voice: Codes) -> Ranking:
     crowd, ids, value = answers._crowd, answers._answered_ids, answers._crowd.values["value"]
     if (system := answers._inputs.column(SYSTEM, ids)).null_count:
         raise InputError(
             f"task {listed(ids.filter(system.is_null()).to_pylist(), 1)} names no system"
         )
-    (item, items), (prompt, prompts) = (
-        dictionary(pa.chunked_array([own])) for own in (system, _without_system(ids, system))
-    )
+    item, items = _one_spelling(system, answers)
+    prompt, prompts = dictionary(pa.chunked_array([_without_system(ids, system)]))
+    # Two spellings of a system make two tasks of one prompt's output.
+    cells, output = np.unique(prompt * np.int64(len(items)) + item, return_inverse=True)
+    (prompt, item), task = np.divmod(cells, len(items)), output[crowd.task].astype(np.int32)
     if len(items) > MOST_ITEMS:
         raise InputError(
             f"a ranking takes at most {MOST_ITEMS:,} systems, not {len(items):,}. Check --system-col"
@@ -72,14 +87,12 @@ def by_scores(answers: Answers, trusted: Mask, voice: Codes) -> Ranking:
 
     def panel(own: Mask) -> Floats:
         if not own.any():
-            return np.full(crowd.n_tasks, np.nan)
-        return systems.panel_means(
-            crowd.task[own], voice[crowd.worker[own]], value[own], crowd.n_tasks
-        )
+            return np.full(len(cells), np.nan)
+        return systems.panel_means(task[own], voice[crowd.worker[own]], value[own], len(cells))
 
     people, judges = panel(trusted[crowd.worker]), panel(~trusted[crowd.worker])
     if crowd.gold is not None:
-        people = np.where(crowd.has_gold, crowd.gold, people)
+        people[output[crowd.has_gold]] = crowd.gold[crowd.has_gold]
     voices = np.unique(voice[~trusted])
     if 1 < len(voices) <= _MOST_WEIGHED and not np.isnan(people).all():
         columns = np.column_stack(
@@ -92,7 +105,7 @@ def by_scores(answers: Answers, trusted: Mask, voice: Codes) -> Ranking:
     bounds = (0, 1) if known.min() >= 0 and known.max() <= 1 else (-np.inf, np.inf)
     verdict = verdict._replace(score=verdict.score.clip(*bounds))
     table = pa.table({"item": items, "score": verdict.score, "n_prompts": np.bincount(item)})
-    reference = np.where(np.isnan(people).all(), judges, people)[crowd.task]
+    reference = np.where(np.isnan(people).all(), judges, people)[task]
     workers = pa.table(
         {
             "worker": answers.worker_ids,

@@ -152,9 +152,7 @@ reading_options = options(
         help="What a label means that a worker left unticked. Unless this is given, it is unknown"
         " for a worker who votes no explicitly.",
     ),
-    click.option(
-        "--exact-labels", is_flag=True, help="Do not tidy the case and spaces of labels and ids."
-    ),
+    click.option("--exact-labels", is_flag=True, help="Keep labels' case, and all outer spaces."),
     click.option(
         "--ignore-gold", is_flag=True, help="Do not use gold that comes with the answers."
     ),

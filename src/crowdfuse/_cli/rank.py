@@ -84,8 +84,8 @@ def command(
 ) -> None:
     """Rank systems or items, and say which are truly apart.
 
-    FILE compares two at a time (left, right, label), scores the systems of --system-col on some prompts,
-    or is an evaluation tool's log.
+    FILE compares two at a time (left, right, label), scores systems on some prompts, or is an evaluation
+    tool's log.
 
     \b
     Example:

@@ -16,7 +16,7 @@ from .fitting import Fit, labelling_options
 from .pages import Command, say
 
 
-@click.command("relabel", cls=Command, first="gold kind")
+@click.command("relabel", cls=Command, first="gold")
 @answer_files
 @click.option(
     "--budget",
@@ -42,8 +42,7 @@ def command(
 ) -> None:
     """List the tasks where one more answer would help most.
 
-    A budget goes furthest in several rounds, each with a new queue. With --as sheet, someone decides the
-    disputed tasks instead, and the sheet comes back as --gold.
+    With --as sheet, someone decides them, and the sheet comes back as --gold.
 
     \b
     Example:

@@ -63,6 +63,7 @@ class BaseAnswers:
 
     @property
     def multi_label(self) -> bool:
+        """Whether an answer is a set of labels."""
         return self._kind.multi_label
 
     @property

@@ -30,11 +30,13 @@ def trimmed(coded: Coded, role: str, notes: list[str]) -> Coded:
 
 
 def alike_spellings(values: pa.Array) -> str:
-    """A list of those that differ from another only in spelling. Empty if there are none."""
+    """Those that differ from another only in spelling, group by group. Empty if there are none."""
     if not is_text(values) or len(values) < 2:
         return ""
     group = dictionary(pa.chunked_array([folded(values)])).codes
-    return listed(values.filter(np.bincount(group)[group] > 1).to_pylist())
+    shared = np.flatnonzero(np.bincount(group) > 1)
+    named = [listed(values.filter(group == own).to_pylist(), 3) for own in shared[:4]]
+    return "; ".join(named + ["..."] * (len(shared) > 4))
 
 
 def cased(values: pa.Array) -> pa.Array:

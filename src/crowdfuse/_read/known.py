@@ -37,7 +37,7 @@ from .._data.columns import (
     unguarded,
     with_zeros,
 )
-from .._data.inputs import without_pair
+from .._data.inputs import SYSTEM, without_pair
 from .._data.names import (
     DECISION,
     GOLD,
@@ -92,6 +92,8 @@ def with_known(
         table = _with_zeros(table, answers)
         known = _known(_without_nothing(table), kind, label_sep, answers) if table.n_rows else None
         answers = _joined(answers, known, table.origin, True) if table.n_rows else answers
+        if not answers._crowd.n_gold:
+            warn(f"{table.origin.name}: its column of decisions is blank, so nothing is decided")
         return replace(answers, _gold_source="sheet")
     try:
         if isinstance(kind, TakesWinners):
@@ -120,10 +122,12 @@ def with_task_ids(table: Table, answers: AnyAnswers) -> Table:
         or (len(found) == 1 and table.matching(TASK))
     ):
         return table
-    columns = [own[0] for own in found]
-    ids = partial(
-        pc.binary_join_element_wise, *map(table.words, columns), pa.scalar("/", pa.large_string())
-    )
+    cells = {own[0]: table.words(own[0]) for own in found}
+    for i in {*table.named(answers.account.options.get("system_col", "@0"))} & {*cells}:
+        systems = answers._inputs.column(SYSTEM, answers.task_ids).drop_null().unique()
+        known = take_or_null(systems, positions(cells[i].combine_chunks(), systems, loosely=True))
+        cells[i] = pc.coalesce(known, cells[i])
+    ids = partial(pc.binary_join_element_wise, *cells.values(), pa.scalar("/", pa.large_string()))
     return table.blanked(table.matching([*TASK, "id"])).with_columns({"task": ids})
 
 
@@ -251,7 +255,10 @@ def _joined(
             f"{origin.name}: the gold has none of the tasks that were answered"
         )
     if required and (n_strays := int((~answered).sum())):
-        warn(f"{origin.name}: ignored {counted(n_strays, 'gold task')} that nobody answered")
+        strays = listed(gold._answered_ids.filter(~answered)[:4].to_pylist(), 3)
+        warn(
+            f"{origin.name}: ignored {counted(n_strays, 'gold task')} that nobody answered: {strays}"
+        )
     return kind.with_gold(answers, gold._only(np.flatnonzero(answered)))
 
 
@@ -606,7 +613,7 @@ def _label_column(table: Table) -> int:
     if index is None:
         index = table.find("label", GOLD if table.matching(GOLD) else ["score"])
     if index is None:
-        raise table.missing("label column", f". {_SEVERAL}")
+        raise table.missing("label column", f". Call it label, or final. {_SEVERAL}")
     return index
 
 

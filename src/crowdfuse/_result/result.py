@@ -459,7 +459,7 @@ class Result:
                 raise InputError("--judged lists each worker's answers, and these name no workers")
             from .judged import worst_first
 
-            return worst_first(self._judged(label_sep))
+            return self._with_inputs(worst_first(self._judged(label_sep)))
         rows = self._kind.result_table(
             self.answers, self._estimate, None if as_lists else label_sep
         )
@@ -469,6 +469,9 @@ class Result:
             rows = self._by_task(with_status, rows, self._kind.answer_errors(self.answers._crowd))
         if self._own_cut:
             rows = _mapped(rows, _with_safe, self._cut)
+        return self._with_inputs(rows)
+
+    def _with_inputs(self, rows: PerTask) -> PerTask:
         inputs = self.answers._inputs
         return _mapped(rows, with_inputs, inputs) if inputs.names else rows
 

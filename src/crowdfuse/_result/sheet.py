@@ -19,7 +19,7 @@ from .._base.types import Floats, Mask
 from .._data.abilities import Decidable, HasOneClass, able
 from .._data.answers import AnswerErrors, Answers
 from .._data.columns import Coded, dictionary, positions, take_or_null, unguarded, with_zeros
-from .._data.names import DECISION, NOTHING, SUGGESTION, WORKER, holds_decisions
+from .._data.names import DECISION, NOTHING, SUGGESTION, WORKER, holds_decisions, is_remark
 from .._data.questions import QUESTION
 from .._files.provenance import SHEET, holding
 from .._files.write import Content, table_files
@@ -28,7 +28,7 @@ from .._read.tables import load_table
 Row = dict[str, Any]
 
 _MOST_COLUMNS = 20  # of workers
-_SAID = "who said what"
+_SAID, _EARLIER = "who said what", "earlier suggestion"
 _NARROW, _WIDE = 12, 60  # characters
 _LINE = 15  # points
 
@@ -214,6 +214,7 @@ def _carry(
     task = titles.index("task")
     words[task] = with_zeros(words[task], pa.array([key[-1] for key in rows], pa.large_string()))
     columns = [own.to_pylist() for own in words]
+    copied = [name for name in names[len(keys) : names.index(SUGGESTION)] if name not in ours]
     added = [
         name
         for name, cells in zip(titles, columns, strict=True)
@@ -223,16 +224,38 @@ def _carry(
     worked = set()
     for place, cells in enumerate(zip(*columns, strict=True)):
         old = {name: cell for name, cell in zip(titles, cells, strict=True) if cell}
-        if written := {
-            name: old[name] for name in (DECISION, *names[names.index(DECISION) :]) if name in old
-        }:
-            if (key := tuple(old.get(name, "") for name in keys)) in worked:
+        key = tuple(old.get(name, "") for name in keys)
+        written = {name: old[name] for name in names[names.index(DECISION) :] if name in old}
+        written |= _overtyped(old, rows.get(key), copied, ours)
+        if written:
+            if key in worked:
                 raise table.origin.error(f"task {shown(key[-1])} has a second row", place)
             rows[key] = rows.get(key, old) | written
             if DECISION in old and SUGGESTION in old:  # as it stood when that was decided
                 rows[key][SUGGESTION] = old[SUGGESTION]
             worked.add(key)
+    names += [_EARLIER] * (_EARLIER not in names and any(_EARLIER in row for row in rows.values()))
     return worked
+
+
+def _overtyped(old: Row, new: Row | None, copied: list[str], said: set[str]) -> Row:
+    """What may have been typed into our own columns. Where the input changed too, both stay."""
+    if new is None:
+        return {name: old[name] for name in copied if name in old and is_remark(name)}
+
+    def words(row: Row, name: str) -> str:
+        return " ".join((_text(row.get(name)) or "").split())
+
+    kept = {
+        name: old[name] if words(new, name) in words(old, name) else f"{old[name]}\n{new[name]}"
+        for name in copied
+        if words(old, name) not in words(new, name)
+    }
+    is_open = SUGGESTION in old and DECISION not in old
+    if is_open and words(old, SUGGESTION) != words(new, SUGGESTION):
+        are_same = all(words(old, name) == words(new, name) for name in said & {*old, *new})
+        kept |= {_EARLIER: old[SUGGESTION]} if are_same else {}
+    return kept
 
 
 def is_sheet(source: Any) -> bool:

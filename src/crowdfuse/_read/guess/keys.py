@@ -106,7 +106,8 @@ def named_key(view: View, marks: Places = ()) -> Key | None:
         # A column that is the same in every file's row on a task is about the task.
         differ = not all(view.fixes(task, i) for i in answer_columns(view, task, owner, marks))
         if view.overlap(task, owner) and (differ or not tasks):
-            return _by_file(view, task, owner, marks)
+            inside = None if marks else _worker_in_files(view, task, owner)
+            return inside or _by_file(view, task, owner, marks)
         if not named:
             return key_by_values(view, marks) or Key(task, owner)
     found = overlapping or list(tasks)
@@ -115,6 +116,25 @@ def named_key(view: View, marks: Places = ()) -> Key | None:
         return None
     worker = view.the_one("worker", found, view.plan("long"))
     return Key(tasks[worker], worker)
+
+
+def _worker_in_files(view: View, task: Places, owner: int) -> Key | None:
+    """The files may be parts of one dump. Its workers recur in several files, but not on a task."""
+    n_later, n_in_file = view.n_repeats(*task), view.n_repeats(*task, owner)
+    found = [
+        i
+        for i in key_columns(view, task)
+        if n_later >= EVIDENCE
+        and view.n_repeats(*task, i) <= 0.02 * n_later
+        and 1.2 * view.n(i) < view.n(i, owner) < NEARLY_ALL * view.n_rows
+        and not (view.is_measured(i) or view.is_prose(i) or view.is_called(i, *names.TASK))
+        and not (names.is_derived(view.titles[i]) or names.is_label_like(view.titles[i]))
+        and {*answer_columns(view, task, i)} - {i}
+    ]
+    if found and n_in_file >= (1 - NEARLY_ALL) * n_later:  # no worker repeats so many tasks
+        return Key(task, view.the_one("worker", view.without_twins(found), view.plan("long")))
+    ids = [Key(task, i) for i in found if _is_id(view, i)]
+    return _only_key(view, [*ids, Key(task, owner)]) if ids else None
 
 
 def _by_file(view: View, task: Places, owner: int, marks: Places) -> Key:

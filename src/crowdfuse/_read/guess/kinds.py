@@ -142,6 +142,8 @@ def _comparisons(view: View, held: Columns) -> Plan:
     if not (found := _compared(view, held)):
         side = "right" if view.options.left_col or view.documented(["left"]) else "left"
         advice = f". Name it with --{side}-col. Whole rankings go to `crowdfuse aggregate`"
+        if view.options.ranks:
+            advice += ". For scores, give a row for each prompt and system, and --system-col"
         raise view.table.missing(f"{side} column", advice)
     plan = view.plan("long", kind=held.name, **{f"{name}_col": i for name, i in found.items()})
     free = [i for i in view.real if i not in found.values()]
