@@ -33,7 +33,9 @@ def flagged(seed, model, k=4, n_tasks=600, drop=0.0, harder=0.0, skewed=False, *
         -0.08, 0.08, (N_WORKERS, k)
     )
     shares = np.full(k, 1 / k)
-    cf.aggregate(batch(random, "a", accuracy, 1200, shares, **design)).save_model(model)
+    cf.aggregate(batch(random, "a", accuracy, 1200, shares, **design)).save_model(
+        model, replace=True
+    )
     accuracy -= harder
     accuracy[0] = np.maximum(accuracy[0] - drop, 1 / k)
     if skewed:

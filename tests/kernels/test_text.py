@@ -200,15 +200,12 @@ def test_lines_are_written_as_by_arrow(rows, exact):
 @pytest.mark.parametrize("memory", [None, "20MB"])
 def test_many_blocks_give_the_reading_of_one(tmp_path, monkeypatch, last_id, memory):
     """Later blocks list an id for each row, and share one table of ids unless some id is untidy."""
-    rows = (
-        cf.simulate.crowd(40_000, 30, 3, 3)
-        .answers.to_arrow()
-        .to_pandas()
-        .sample(frac=1, random_state=0)
+    rows = cf.simulate.crowd(40_000, 30, 3, 3).answers.to_arrow().to_pylist()
+    np.random.default_rng(0).shuffle(rows)
+    lines = ("{task},{worker},{label},about {task}\n".format(**row) for row in rows)
+    (tmp_path / "a.csv").write_text(
+        f"task,worker,label,text\n{''.join(lines)}{last_id},another,c1,later\n", "utf-8"
     )
-    rows["text"] = "about " + rows["task"]
-    rows.loc[len(rows)] = last_id, "another", "c1", "later"
-    rows.to_csv(tmp_path / "a.csv", index=False)
     monkeypatch.setattr(text, "CHUNK_BYTES", 2**23)
     whole = cf.read(tmp_path / "a.csv")
     monkeypatch.setattr(text, "CHUNK_BYTES", 2**20)

@@ -39,7 +39,9 @@ def read(path):
 
 
 def cells(path):
-    header, *rows = CalamineWorkbook.from_path(path).get_sheet_by_index(0).to_python()
+    header, *rows = (
+        CalamineWorkbook.from_path(path).get_sheet_by_index(0, load_merged_cells=False).to_python()
+    )
     return pd.DataFrame(rows, columns=header)
 
 

@@ -82,7 +82,7 @@ def _sheets(
         ]
         hidden = [] if wanted or hidden == names else hidden
         read = (name for name in names if wanted in (None, name) and name not in hidden)
-        sheets = {name: book.get_sheet_by_name(name) for name in read}
+        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=True) for name in read}
         areas = ((sheet.total_height + 1) * (sheet.total_width + 1) for sheet in sheets.values())
         if sheets and max(areas) <= _MAX_CELLS:
             return {
