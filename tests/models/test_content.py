@@ -36,10 +36,10 @@ def test_left_out_scores_are_those_of_a_refit(width, monkeypatch):
         np.testing.assert_allclose(scores[task], x[task] @ weights, atol=1e-7)
 
 
-def test_text_scores_solve_the_ridge_without_their_own_task(monkeypatch):
-    monkeypatch.setattr(ridge, "_FOLDS", (30, 30))  # a fold for each text
+def test_text_scores_solve_the_ridge_without_their_own_task():
+    effort = ridge.FULL._replace(most_folds=30)  # a fold for each text
     texts, targets = pa.array(worded(seeded(), np.arange(30) % 3)), seeded().normal(size=(30, 2))
-    ((model, scores),) = ridge.regressions(SideData(text=texts), targets)
+    ((model, scores),) = ridge.regressions(SideData(text=texts), targets, effort)
     rows, x = model.rows(*ridge._grams(texts)), np.zeros((30, len(model.rarity)))
     np.add.at(x, (rows.text, rows.column), rows.value)
     np.testing.assert_allclose(model.scores(SideData(text=texts)), x @ model.weights, atol=1e-12)

@@ -13,7 +13,7 @@ import numpy as np
 from .._base.errors import InputError
 from .._base.groups import offsets
 from .._base.lazy import pa, pc, sparse
-from .._base.types import Codes, Offsets
+from .._base.types import Array, Codes, Offsets
 from .._core.engine import SERIAL, Engine
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
@@ -97,18 +97,31 @@ class Corpus(NamedTuple):
         words = pc.ascii_split_whitespace(_only_words(pa.array(plain, pa.large_string())))
         coded, start = words.values.dictionary_encode(), words.offsets.to_numpy().astype(np.int64)
         found = cls(coded.dictionary.to_pylist(), start, coded.indices.to_numpy())
-        return found.within(sorted(filter(None, found.vocabulary)))
+        order = pc.sort_indices(coded.dictionary).to_numpy()
+        return found._only(order[pc.binary_length(coded.dictionary).to_numpy()[order] > 0])
+
+    def _only(self, words: Array) -> Corpus:
+        """With these words of the vocabulary, in this order."""
+        place = np.full(len(self.vocabulary), -1, np.int32)
+        place[words] = np.arange(len(words))
+        return self._recoded([*map(self.vocabulary.__getitem__, words.tolist())], place)
+
+    def _recoded(self, vocabulary: list[str], place: Codes) -> Corpus:
+        word = place[self.word]
+        return Corpus(vocabulary, offsets(word >= 0)[self.start], word[word >= 0])
 
     def within(self, vocabulary: list[str]) -> Corpus:
         """Coded by another vocabulary, without the words that it lacks."""
         place = {word: i for i, word in enumerate(vocabulary)}
-        word = np.array([place.get(word, -1) for word in self.vocabulary], np.int32)[self.word]
-        return Corpus(vocabulary, offsets(word >= 0)[self.start], word[word >= 0])
+        places = np.array([place.get(word, -1) for word in self.vocabulary], np.int32)
+        return self._recoded(vocabulary, places)
 
     def pruned(self, min_texts: int, stop_words: Collection[str] = ()) -> Corpus:
         n_texts = np.bincount(self.presence().indices, minlength=len(self.vocabulary))
-        common = zip(self.vocabulary, n_texts >= min_texts, strict=True)
-        return self.within([word for word, ok in common if ok and word not in stop_words])
+        common = np.flatnonzero(n_texts >= min_texts).tolist()
+        return self._only(
+            np.array([i for i in common if self.vocabulary[i] not in stop_words], int)
+        )
 
     def counts(self) -> Any:
         """Sparse (n_texts, n_words)."""

@@ -20,12 +20,12 @@ from ...._base.types import Array, Floats, Mask
 from ...._core.chunks import PerTask
 from ...._core.crowd import AnyCrowd, Crowd, SideData, task_sample
 from ..inference.links import softmax
-from .ridge import Regression, regressions
+from .ridge import FULL, QUICK, Effort, Regression, regressions
 
 EVIDENCE = 10.0  # in log-likelihood. Shuffled content gained at most 6 in 160 tries
 _MOST_WEIGHT = 6.0
 # The tasks on which a large job is tried first, and what they must gain for the fit to go on.
-_TRIED, _TRIAL_EVIDENCE = 4000, 3.0
+_TRIED, _TRIAL_EVIDENCE = 4000, 2.5
 _MOST_TASKS, _MOST_CELLS = 50_000, 2**19  # that are learned from; cells are tasks times classes
 _MOST_WEIGHED = 2**16  # cells
 _LEAST_TASKS = 20
@@ -92,22 +92,27 @@ def is_promising(crowd: AnyCrowd, content: PerTask, beliefs: BeliefsOf) -> bool:
     """A quick trial for a large job, since exports carry text unasked."""
     if crowd.n_tasks <= 2 * _TRIED:
         return crowd.n_tasks >= _LEAST_TASKS
-    return _learned(crowd, content, beliefs, _TRIED, _TRIAL_EVIDENCE) is not None
+    return _learned(crowd, content, beliefs, _TRIED, _TRIAL_EVIDENCE, QUICK) is not None
 
 
 def learned(crowd: AnyCrowd, content: PerTask, beliefs: BeliefsOf) -> Learned | None:
     """`content` has each part's `SideData`. None if that says nothing."""
     most = min(_MOST_TASKS, max(_MOST_CELLS // crowd.n_classes, _TRIED))
-    return _learned(crowd, content, beliefs, most, EVIDENCE)
+    return _learned(crowd, content, beliefs, most, EVIDENCE, FULL)
 
 
 def _learned(
-    crowd: AnyCrowd, content: PerTask, beliefs: BeliefsOf, most: int, evidence: float
+    crowd: AnyCrowd,
+    content: PerTask,
+    beliefs: BeliefsOf,
+    most: int,
+    evidence: float,
+    effort: Effort,
 ) -> Learned | None:
     tasks = task_sample(crowd, most)
     side, told = content_of(crowd, content, tasks), beliefs(tasks)
     targets = told.proba - told.proba.mean(axis=0)
-    fits = regressions(side, targets[:, :, 1] if targets.shape[2] == 2 else targets[:, 0])
+    fits = regressions(side, targets[:, :, 1] if targets.shape[2] == 2 else targets[:, 0], effort)
     return weighed([model for model, _ in fits], tasks, [own for _, own in fits], told, evidence)
 
 

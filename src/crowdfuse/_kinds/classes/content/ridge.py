@@ -21,9 +21,9 @@ from ...._core.engine import in_threads
 
 _BITS = 20  # of a gram's hash
 _MOST_CHARACTERS = 1000  # of a text
-_TEXT_RIDGE, _STEPS = 3.0, 12  # of conjugate gradients
+_TEXT_RIDGE = 3.0
 _WORD_WEIGHT = 1.5  # of words and their pairs, against runs of characters
-_FOLDS, _FOLD_WORK = (2, 10), 2**27  # as many as keep grams times columns under this
+_FOLD_WORK = 2**27  # there are as many folds as keep grams times columns under this
 _RUN = 2**11  # texts, whose grams are held at once
 _RIDGES = 0.1, 0.3, 1, 3, 10, 30, 100  # for numbers whose rows have a mean squared length of 1
 _LEAST_PROBABILITY = 1e-3
@@ -31,16 +31,27 @@ _LEAST_PROBABILITY = 1e-3
 _IN_WORDS = bytes(b if b > 127 or chr(b).isalnum() or chr(b) in "'!?" else 32 for b in range(256))
 
 
+class Effort(NamedTuple):
+    most_folds: int
+    n_steps: int  # of conjugate gradients
+
+
+FULL = Effort(10, 12)
+QUICK = Effort(4, 6)  # finds about four fifths of the gain in a quarter of the time
+
+
 class Regression(Protocol):
     def scores(self, side: SideData) -> Floats:
         """(n_tasks, n_columns) for tasks that it did not learn from."""
 
 
-def regressions(side: SideData, targets: Floats) -> list[tuple[Regression, Floats]]:
+def regressions(
+    side: SideData, targets: Floats, effort: Effort = FULL
+) -> list[tuple[Regression, Floats]]:
     """One for the text and one for each group of numbers, with left-out scores. Targets are centred."""
     found: list[tuple[Regression, Floats]] = []
     if side.text is not None:
-        found.append(_of_text(side.text, targets))
+        found.append(_of_text(side.text, targets, effort))
     if side.numbers is not None:
         found += [_of_numbers(side.numbers, *own, targets) for own in _groups(side.number_names)]
     return found
@@ -99,7 +110,7 @@ def _grams(texts: pa.Array) -> tuple[Offsets, Codes]:
     return gram_start, gram[: gram_start[-1]]
 
 
-def _of_text(texts: pa.Array, targets: Floats) -> tuple[Regression, Floats]:
+def _of_text(texts: pa.Array, targets: Floats, effort: Effort) -> tuple[Regression, Floats]:
     (n, k), (start, gram) = targets.shape, _grams(texts)
     seen = code_counts(gram, 2**_BITS)
     kept = np.flatnonzero(seen > 1)
@@ -108,16 +119,17 @@ def _of_text(texts: pa.Array, targets: Floats) -> tuple[Regression, Floats]:
     rarity = (1 + np.log(np.maximum(n / seen[kept], 1))) * np.where(kept & 1, _WORD_WEIGHT, 1)
     model = _TextRegression(column, rarity, np.empty((len(kept), k)))
     rows = model.rows(start, gram)
-    n_folds = int(np.clip(_FOLD_WORK / (len(rows.text) * k + 1), *_FOLDS)) // 2 * 2
+    n_folds = int(np.clip(_FOLD_WORK / (len(rows.text) * k + 1), 2, effort.most_folds)) // 2 * 2
     # By the texts' hashes, so that the order of the rows does not matter.
     fold = text_keys(as_text(texts).fill_null(""))[0].argsort(kind="stable").argsort() % n_folds
     halves = np.split(np.arange(n_folds), 2)
-    scores, weights = zip(*in_threads(_solved, halves, rows, len(kept), targets, fold), strict=True)
+    solved = in_threads(_solved, halves, rows, len(kept), targets, fold, effort.n_steps)
+    scores, weights = zip(*solved, strict=True)
     return model._replace(weights=np.add(*weights) / n_folds), np.add(*scores)
 
 
 def _solved(
-    folds: Array, rows: _Rows, n_grams: int, targets: Floats, fold: Array
+    folds: Array, rows: _Rows, n_grams: int, targets: Floats, fold: Array, n_steps: int
 ) -> tuple[Floats, Floats]:
     """(the scores of these folds' texts, the sum of their models' weights)
 
@@ -128,7 +140,7 @@ def _solved(
     residual = np.tile(targets, len(folds)) * learns
     direction, energy = residual.copy(), (residual**2).sum(axis=0)
     scores, weights, by_gram = np.zeros((n, width)), *np.zeros((2, n_grams, width))
-    for _ in range(_STEPS):
+    for _ in range(n_steps):
         by_gram[:], product = 0, np.zeros((n, width))
         kernels.add_sparse_dot(rows.column, rows.text, rows.value, direction, by_gram, width)
         kernels.add_sparse_dot(*rows, by_gram, product, width)
