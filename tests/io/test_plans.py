@@ -291,3 +291,83 @@ def test_the_published_shapes():
 )
 def test_derived_columns_do_not_vote(name, n_workers):
     assert cf.read(CASES / f"jobs/{name}.csv").n_workers == n_workers
+
+
+def survey(person):
+    """Six people each answer four lists of five tasks, in a response for each list."""
+    random, tasks = np.random.default_rng(0), [f"Q{i}" for i in range(20)]
+    rows = [
+        {"StartDate": "2024-01-19 05:11:09", "ResponseId": f"R_{i}", "participant": person(i)}
+        | {task: random.choice(["good", "bad"]) for task in tasks[5 * (i % 4) :][:5]}
+        for i in range(24)
+    ]
+    return pd.DataFrame(rows)
+
+
+@pytest.mark.parametrize(
+    ("person", "n_workers"),
+    [
+        (lambda i: f"p{i // 4}", 6),
+        (lambda i: ["pupil", "parent", "teacher"][i % 3], 24),
+        (lambda i: "anonymous", 24),
+    ],
+)
+def test_one_who_returns_to_a_survey_for_other_tasks_is_one_worker(person, n_workers):
+    abandoned = pd.DataFrame([{"StartDate": "2024-01-20 05:11:09", "ResponseId": "R_x"}])
+    answers = read(pd.concat([survey(person), abandoned]).to_csv(index=False))
+    assert (answers.n_answers, answers.n_workers) == (120, n_workers)
+
+
+@pytest.mark.parametrize(("second", "is_apart"), [(lambda x: (x - 60) / 15, True), (abs, False)])
+def test_families_of_measurements_on_other_scales_are_other_questions(second, is_apart):
+    random = np.random.default_rng(0)
+    scores = random.normal(60, 15, (40, 1)) + random.normal(0, 3, (40, 6))
+    scores[:, 3:] = second(scores[:, 3:])
+    columns = [f"{stem}_{i}" for stem in ("rater", "judge") for i in (1, 2, 3)]
+    text = pd.DataFrame(scores.round(2), columns=columns).to_csv(index_label="item")
+    if is_apart:
+        with pytest.raises(cf.InputError, match="two questions"):
+            read(text, kind="number")
+    else:
+        assert read(text, kind="number").n_workers == 6
+
+
+def test_lists_by_nobody_are_label_sets_where_tasks_have_several_rows():
+    text = "task,labels\na,1|2\na,\na,2\nb,1|3\nb,1|3\nb,2|3\n"
+    answers = read(text, worker_col="@none", label_col="labels")
+    assert (answers.kind, answers.n_tasks, answers.n_answers) == ("labels", 2, 6)
+
+
+@pytest.mark.parametrize(
+    ("header", "answer", "nothing"), [("label", "cat", ""), ("cat,dog", "1,0", ",")]
+)
+def test_a_row_with_no_task_is_refused_only_if_it_has_an_answer(header, answer, nothing):
+    text = f"task,worker,{header}\n" + "".join(f"t{i // 2},w{i % 2},{answer}\n" for i in range(6))
+    answers = read(f"{text},done,{nothing}\n")
+    assert (answers.n_answers, answers.account.left_out) == (6, {"blank": 1})
+    with pytest.raises(cf.InputError, match="line 9: the task is blank"):
+        read(f"{text},done,{nothing}\n,w0,{answer}\n")
+
+
+def test_hidden_fields_that_send_inputs_back_are_no_question_about_several_items():
+    rows = [
+        {"HITId": f"h{t}", "AssignmentId": f"a{t}.{w}", "WorkerId": f"w{w}"}
+        | {"AssignmentStatus": "Approved", "Input.term1": f"x{t}", "Input.term2": f"y{t}"}
+        | {"Answer.at1": t % 5, "Answer.at2": t % 7, "Answer.relation": "ab"[(t + w // 4) % 2]}
+        for t in range(30)
+        for w in range(5)
+    ]
+    with pytest.raises(cf.InputError, match=r"several questions: .*'relation'"):
+        read(pd.DataFrame(rows).to_csv(index=False))
+
+
+def test_flat_exports_of_a_project_for_each_person_are_matched_by_their_data(tmp_path):
+    for w in range(3):
+        rows = [
+            {"prompt": f"p{t}", "id": 10 * w + t, "pick": "AB"[t % 2], "annotator": w + 1}
+            | {"annotation_id": 10 * w + t}
+            for t in range(4)
+        ]
+        (tmp_path / f"{w}.json").write_text(json.dumps(rows))
+    answers = cf.read(tmp_path)
+    assert (answers.n_tasks, answers.n_workers, answers.n_answers) == (4, 3, 12)

@@ -172,10 +172,17 @@ def block_of(rows: Rows, options: Options) -> Block:
         raise rows.origin.error(f"more than {MAX_ROWS:,} rows or ticks, which is the limit")
     coded = dict(zip(columns, _encoded(columns, rows), strict=True))
     task, worker = coded.pop("task"), coded.pop("worker")
+    sizes = {name: pc.list_value_length(lists[name]).fill_null(0).to_numpy() for name in lists}
+    if task.codes.min(initial=0) == BLANK:  # a row with no task and no answer holds only a remark
+        filled = (
+            sizes[name] > 0 if name in lists else coded[name].codes != BLANK for name in coded
+        )
+        if not (kept := np.any([task.codes != BLANK, *filled], axis=0)).all():
+            left_out = rows.left_out + Counter(blank=int((~kept).sum()))
+            return block_of(replace(rows.take(np.flatnonzero(kept)), left_out=left_out), options)
     for role, ids in (("task", task), ("worker", worker)):
         if ids.codes.min(initial=0) == BLANK:
             raise rows.origin.error(f"the {role} is blank", ids.codes.argmin())
-    sizes = {name: pc.list_value_length(lists[name]).fill_null(0).to_numpy() for name in lists}
     numbers = rows.numbers | ({} if rows.time is None else {"time": rows.time})
     if "seconds" in rows.extras and (seconds := _seconds(rows.extras["seconds"])) is not None:
         numbers["seconds"] = seconds

@@ -257,10 +257,12 @@ def _not_found(view: View) -> InputError:
         role
         for role, own in roles.items()
         if not (view.documented(own) or view.options.column_of(role))
-    ] or list(roles)
+    ]
     fields = ", ".join(COLUMNS[view.options.kind or DEFAULT_KIND].fields)
+    cause = f"{lacking[0]} column" if lacking else "task, worker and label that fit together"
+    options = " and ".join(f"--{role}-col" for role in lacking or roles)
     advice = (
-        f". Name it with {' and '.join(f'--{role}-col' for role in lacking)}, or give --worker-cols for a"
+        f". Name {'it' if lacking else 'them'} with {options}, or give --worker-cols for a"
         f" column per worker. Or convert it to a table with the columns task, worker, {fields}"
     )
-    return view.table.missing(f"{lacking[0]} column", advice)
+    return view.table.missing(cause, advice)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -75,6 +76,9 @@ def lists(view: View) -> Plan | None:
         named = view.given("task_col") + view.documented(names.TASKS)
         if not (task := tuple(i for i in beside if i in named or long.side(i) > 0)[:1]):
             return None  # one worker's list is a set of labels
+    are_sets = given.multi_label or given.kind == "labels" or view.n_repeats(*task)
+    if given.worker_col == NOBODY and are_sets and not (asked or repeating):
+        return None
     if not workers and not asked and not given.worker_col:
         if not repeating:
             if (
@@ -189,8 +193,29 @@ def _candidates(view: View) -> list[int]:
 
 def raters(view: View) -> list[int]:
     """The likeliest group of columns with the same labels."""
-    groups = view.sharing_groups(_candidates(view))
+    groups = _groups(view)
     return next(filter(view.are_people, groups), groups[0] if groups else [])
+
+
+def _groups(view: View) -> list[list[int]]:
+    return [own for group in view.sharing_groups(_candidates(view)) for own in _scales(view, group)]
+
+
+def _scales(view: View, group: list[int]) -> list[list[int]]:
+    """All measurements share one vocabulary. Numbered families of columns, such as r1, r2 and z1, z2,
+    are on different scales if the middle halves of their values do not overlap."""
+    families = defaultdict[str, list[int]](list)
+    for i, form in view.forms(group).items():
+        families[form].append(i)
+    if len(families) < 2 or min(map(len, families.values())) < 2:
+        return [group]
+    middles = []
+    for codes, numbers in map(view.grid, families.values()):
+        if numbers is None:
+            return [group]
+        middles.append(tuple(np.quantile(numbers[codes[codes != BLANK]], [0.25, 0.75])))
+    are_apart = all(one[1] < other[0] for one, other in pairwise(sorted(middles)))
+    return list(families.values()) if are_apart and view.n_rows > EVIDENCE else [group]
 
 
 def wide(view: View) -> Plan | None:
@@ -224,7 +249,7 @@ def wide(view: View) -> Plan | None:
         plan = replace(plan, format="mace", task_col=(), worker_cols=())
     if asked:
         return plan
-    rivals = [own for own in view.sharing_groups(_candidates(view)) if not {*own} & {*workers}]
+    rivals = [own for own in _groups(view) if not {*own} & {*workers}]
     rivals = [own for own in rivals if not names.is_aside(view.titles[own[0]])]
     rivals = [
         own for own in rivals if len(own) == len(workers) or view.agreement_in_rows(own).is_clear

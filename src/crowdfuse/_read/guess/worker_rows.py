@@ -7,6 +7,7 @@ from collections import Counter
 import numpy as np
 
 from ..._data import names
+from ..._data.columns import BLANK
 from ..._data.naming import matching_names
 from ..._data.questions import ALL
 from ..._data.rows import ROW
@@ -56,6 +57,8 @@ def _respondent(view: View, is_export: bool) -> int | None:
     found = [i for name in (*names.WORKER, *names.RESPONDENT) for i in view.documented([name])]
     # Where everyone is "anonymous", the ids name them.
     found = [i for i in found if view.n_values(i) > 1 or view.n_rows < 2]
+    if found and view.is_called(found[0], "response_id", "respondent_id"):
+        found = [*(i for i in found if _return_for_more(view, i)), *found]  # that names one sitting
     found += view.documented(["id"] * is_export)
     first = min(view.real, default=0)
     asks = 2 * sum(names.is_question(view.titles[i]) for i in view.real) > len(view.real)
@@ -65,6 +68,16 @@ def _respondent(view: View, is_export: bool) -> int | None:
     if view.owner is not None and view.n(view.owner) == view.n_rows:
         found.append(view.owner)
     return next(iter(view.given("worker_col") or found), None)
+
+
+def _return_for_more(view: View, people: int) -> bool:
+    """Whether they usually have several rows, in which they answer different columns."""
+    rows = view.cells(people).codes != BLANK
+    if not 1 < view.n_values(people) <= rows.sum() / 2:
+        return False
+    cells = (view.cells(i).codes for i in view.inner if view.filled(i) < 0.5)
+    answering = [view.key(people)[rows & (own != BLANK)] for own in cells]
+    return sum(len(np.unique(own)) for own in answering) > NEARLY_ALL * sum(map(len, answering))
 
 
 def _tasks(view: View, plan: Plan, columns: list[int], is_sure: bool) -> list[int]:

@@ -19,6 +19,7 @@ from .responses import Change, Column, Outline, Responses, where
 from .values import FLAG, SHAPE_KINDS, SPANS, TICKS, WRITTEN, Cell, is_true
 
 CHECKBOXES = "checkboxes"  # the question of boxes that each have a name of their own
+_MANY_AGREEMENTS = 100
 
 
 def numbered(name: str) -> tuple[str, str] | None:
@@ -64,7 +65,11 @@ def pool_slots(outline: Outline, options: Options) -> Change | None:
     def alike(questions: Mapping[str, str]) -> bool:
         labels = [outline.labels[question] for question in questions.values()]
         shared = len(set().union(*labels)) < sum(map(len, labels))
-        return len(labels) > 1 and (shared or options.kind in (WRITTEN, SPANS, *SHAPE_KINDS))
+        # A form's hidden fields send its inputs back, so no two workers ever differ in them.
+        is_echo = outline.varying and outline.varying.isdisjoint(questions.values())
+        if len(labels) < 2 or (is_echo and outline.n_later >= _MANY_AGREEMENTS):
+            return False
+        return shared or options.kind in (WRITTEN, SPANS, *SHAPE_KINDS)
 
     stems = {stem: questions for stem, questions in stems.items() if alike(questions)}
     pooled = [question for questions in stems.values() for question in questions.values()]

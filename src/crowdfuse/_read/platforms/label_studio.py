@@ -279,7 +279,8 @@ def _flat(table: Table, options: Options) -> Responses:
         _require_own_ids(table, [name for name in names if name not in asked])
     user, users = parsed(table.origin, texts(table, "annotator"), lambda own: _names(_decoded(own)))
     worker = text_column(name for name, _ in users).take(user)
-    item = _items(table, [name for name in MEDIA if name in names]) if table.owner else None
+    data = [name for name in names if in_order and name not in asked]
+    item = _items(table, [name for name in MEDIA if name in names] or data) if table.owner else None
     found = Responses(
         table.origin,
         task,

@@ -51,10 +51,10 @@ def outline_of(responses: Responses, platform: Platform) -> Outline:
             labels[question] = {
                 label for cell in column.cells[:_MOST_LABELS] for label in cell.items
             }
-    varying = set()
-    if platform.mixes_inputs and live.any():
+    varying, n_later = set(), 0
+    if (platform.mixes_inputs or responses.slots) and live.any():
         task = dictionary(responses.task.filter(live)).codes
-        first = first_rows(task)[task]
+        first, n_later = first_rows(task)[task], len(task) - int(task.max()) - 1
         varying = {
             q
             for q, own in responses.answers.items()
@@ -75,6 +75,7 @@ def outline_of(responses: Responses, platform: Platform) -> Outline:
         set(responses.aliases.items()),
         n_unique,
         int(live.sum()),
+        n_later,
         responses.all_asked,
         responses.is_settled,
     )
@@ -97,6 +98,7 @@ def total_outline(outlines: Iterable[Outline]) -> Outline:
         total.aliases |= part.aliases
         total.n_unique += part.n_unique
         total.n_rows += part.n_rows
+        total.n_later += part.n_later
         total.all_asked |= part.all_asked
         total.is_settled |= part.is_settled
         for keys in filter(len, part.keys.parts):

@@ -145,6 +145,7 @@ class Outline:
         default_factory=Counter
     )  # each question's answers that no other equals
     n_rows: int = 0  # that count
+    n_later: int = 0  # of those, that `varying` compared with an earlier row of their task
     all_asked: bool = False
     is_settled: bool = False
 
