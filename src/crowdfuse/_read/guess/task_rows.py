@@ -76,9 +76,9 @@ def lists(view: View) -> Plan | None:
         named = view.given("task_col") + view.documented(names.TASKS)
         if not (task := tuple(i for i in beside if i in named or long.side(i) > 0)[:1]):
             return None  # one worker's list is a set of labels
-    are_sets = given.multi_label or given.kind == "labels" or view.n_repeats(*task)
-    if given.worker_col == NOBODY and are_sets and not (asked or repeating):
-        return None
+    is_unsure = given.worker_col == NOBODY and not (asked or repeating)
+    if is_unsure and (given.multi_label or given.kind == "labels" or view.n_repeats(*task)):
+        return None  # each list is one unnamed worker's set of labels
     if not workers and not asked and not given.worker_col:
         if not repeating:
             if (
@@ -207,7 +207,7 @@ def _scales(view: View, group: list[int]) -> list[list[int]]:
     families = defaultdict[str, list[int]](list)
     for i, form in view.forms(group).items():
         families[form].append(i)
-    if len(families) < 2 or min(map(len, families.values())) < 2:
+    if view.n_rows <= EVIDENCE or len(families) < 2 or min(map(len, families.values())) < 2:
         return [group]
     middles = []
     for codes, numbers in map(view.grid, families.values()):
@@ -215,7 +215,7 @@ def _scales(view: View, group: list[int]) -> list[list[int]]:
             return [group]
         middles.append(tuple(np.quantile(numbers[codes[codes != BLANK]], [0.25, 0.75])))
     are_apart = all(one[1] < other[0] for one, other in pairwise(sorted(middles)))
-    return list(families.values()) if are_apart and view.n_rows > EVIDENCE else [group]
+    return list(families.values()) if are_apart else [group]
 
 
 def wide(view: View) -> Plan | None:

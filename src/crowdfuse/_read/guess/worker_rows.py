@@ -58,7 +58,8 @@ def _respondent(view: View, is_export: bool) -> int | None:
     # Where everyone is "anonymous", the ids name them.
     found = [i for i in found if view.n_values(i) > 1 or view.n_rows < 2]
     if found and view.is_called(found[0], "response_id", "respondent_id"):
-        found = [*(i for i in found if _return_for_more(view, i)), *found]  # that names one sitting
+        # A response's id names one sitting, so the ids of people who return come before it.
+        found = [*(i for i in found if _return_for_more(view, i)), *found]
     found += view.documented(["id"] * is_export)
     first = min(view.real, default=0)
     asks = 2 * sum(names.is_question(view.titles[i]) for i in view.real) > len(view.real)
@@ -71,7 +72,7 @@ def _respondent(view: View, is_export: bool) -> int | None:
 
 
 def _return_for_more(view: View, people: int) -> bool:
-    """Whether they usually have several rows, in which they answer different columns."""
+    """Whether the people of this column usually have several rows, in which they answer different columns."""
     rows = view.cells(people).codes != BLANK
     if not 1 < view.n_values(people) <= rows.sum() / 2:
         return False

@@ -19,7 +19,7 @@ from .responses import Change, Column, Outline, Responses, where
 from .values import FLAG, SHAPE_KINDS, SPANS, TICKS, WRITTEN, Cell, is_true
 
 CHECKBOXES = "checkboxes"  # the question of boxes that each have a name of their own
-_MANY_AGREEMENTS = 100
+_MANY_AGREEMENTS = 100  # rows that all equal their task's first, from which a field is no answer
 
 
 def numbered(name: str) -> tuple[str, str] | None:
